@@ -1,0 +1,213 @@
+//! Read-only memory that models use in place, whether it is a mapped file or was built in this process.
+
+use std::fmt;
+use std::fs::File;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use memmap2::{MmapMut, MmapOptions};
+
+use super::{Error, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// How a model file comes into memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LoadMode {
+    /// Map the file: instant, shared between processes, and paged in on first use.
+    #[default]
+    Map,
+    /// Map the file and read it all now, so that no later look-up waits for the disk.
+    Populate,
+    /// Copy the file into private memory, on huge pages where the system has them.
+    Copy,
+}
+
+/// A shared, immutable run of bytes. Cloning and slicing copy nothing.
+#[derive(Clone)]
+pub struct Bytes {
+    // Cached, so that reading costs no call through `owner`.
+    view: *const [u8],
+    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+}
+
+// SAFETY: `view` points into `owner`, which is `Send + Sync` and is never handed out mutably.
+unsafe impl Send for Bytes {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Bytes {}
+
+impl Bytes {
+    /// Shares the bytes of `owner`, which is dropped with the last clone.
+    pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        let owner: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(owner);
+        Self { view: (*owner).as_ref(), owner }
+    }
+
+    /// An aligned copy of `bytes`.
+    pub fn copy_of(bytes: &[u8]) -> Result<Self> {
+        Ok(Array::copy_of(bytes)?.bytes)
+    }
+
+    /// Loads a whole file.
+    pub fn open(path: &Path, mode: LoadMode) -> Result<Self> {
+        let file = File::open(path).map_err(|cause| Error::io(path.display(), &cause))?;
+        Self::from_file(&file, 0, None, mode).map_err(|error| error.at(path.display()))
+    }
+
+    /// Loads `len` bytes of an open file from `offset`, or all that follow it. The file may then be closed.
+    pub fn from_file(file: &File, offset: u64, len: Option<u64>, mode: LoadMode) -> Result<Self> {
+        let failed = |cause| Error::io("could not map the file", &cause);
+        let metadata = file.metadata().map_err(failed)?;
+        if !metadata.is_file() {
+            return Err(Error::invalid("this is not a regular file, so it cannot be mapped"));
+        }
+        let size = metadata.len();
+        let len = len.unwrap_or(size.saturating_sub(offset));
+        if offset.checked_add(len).is_none_or(|end| end > size) {
+            return Err(Error::invalid(format!("{len} bytes from offset {offset} lie past the file's {size} bytes")));
+        }
+        let mut options = MmapOptions::new();
+        options.offset(offset).len(usize::try_from(len).map_err(|_| Error::out_of_memory(usize::MAX))?);
+        // SAFETY: the mapping is read-only. Lugha replaces files by renaming, never in place, so the
+        // bytes stay as they are unless another program rewrites the file, which the docs forbid.
+        let map = unsafe { options.map(file) }.map_err(failed)?;
+        if mode == LoadMode::Copy {
+            return Self::copy_of(&map);
+        }
+        // Advice only: where the file system has no huge pages, small ones serve.
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        if mode == LoadMode::Populate {
+            std::hint::black_box(map.iter().step_by(4096).fold(0, |all, byte| all ^ byte));
+        }
+        Ok(Self::from_owner(map))
+    }
+
+    /// A part of these bytes, or `None` if `range` lies outside them.
+    pub fn slice(&self, range: Range<usize>) -> Option<Self> {
+        Some(Self { view: self.get(range)?, owner: Arc::clone(&self.owner) })
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        // SAFETY: `view` was borrowed from `owner`, which lives as long as `self` and never moves or changes.
+        unsafe { &*self.view }
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Bytes({})", self.len())
+    }
+}
+
+/// [`Bytes`] seen as a slice of `T`.
+#[derive(Clone, Debug)]
+pub struct Array<T> {
+    bytes: Bytes,
+    item: PhantomData<T>,
+}
+
+impl<T: Pod> Array<T> {
+    /// Views `bytes` in place, or an aligned copy of them if they are not aligned for `T`.
+    pub fn new(bytes: Bytes) -> Result<Self> {
+        if !bytes.len().is_multiple_of(size_of::<T>()) {
+            let (len, item) = (bytes.len(), size_of::<T>());
+            return Err(Error::bad_input(format!("{len} bytes are not a whole number of {item}-byte items")));
+        }
+        if bytes.as_ptr().cast::<T>().is_aligned() {
+            return Ok(Self { bytes, item: PhantomData });
+        }
+        let mut copy = ArrayBuilder::<T>::zeroed(bytes.len() / size_of::<T>())?;
+        bytemuck::cast_slice_mut(&mut copy).copy_from_slice(&bytes);
+        Ok(copy.freeze())
+    }
+
+    /// A copy of `items`.
+    pub fn copy_of(items: &[T]) -> Result<Self> {
+        let mut copy = ArrayBuilder::zeroed(items.len())?;
+        copy.copy_from_slice(items);
+        Ok(copy.freeze())
+    }
+
+    /// The underlying bytes.
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+}
+
+impl<T: Pod> Deref for Array<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        // SAFETY: every constructor ensures alignment and a whole number of items, and `T` is plain data.
+        unsafe { std::slice::from_raw_parts(self.bytes.as_ptr().cast(), self.bytes.len() / size_of::<T>()) }
+    }
+}
+
+/// A zeroed, page-aligned array straight from the system: reserved fallibly, on huge pages when
+/// large, backed only where touched, and given back in full when dropped.
+#[derive(Debug)]
+pub struct ArrayBuilder<T> {
+    map: MmapMut,
+    range: Range<usize>,
+    item: PhantomData<T>,
+}
+
+impl<T: Pod> ArrayBuilder<T> {
+    /// `len` zeroed items.
+    pub fn zeroed(len: usize) -> Result<Self> {
+        let size = len.saturating_mul(size_of::<T>());
+        let align = if size >= HUGE_PAGE { HUGE_PAGE } else { 1 };
+        let map = MmapMut::map_anon(size.saturating_add(align)).map_err(|_| Error::out_of_memory(size))?;
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        if align == HUGE_PAGE {
+            // Advice only: without huge pages, small ones serve.
+            let _ = map.advise(memmap2::Advice::HugePage);
+        }
+        let start = map.as_ptr().align_offset(align);
+        Ok(Self { map, range: start..start + size, item: PhantomData })
+    }
+
+    /// Keeps the first `len` items.
+    pub fn truncate(&mut self, len: usize) {
+        self.range.end = self.range.start + len.min(self.len()) * size_of::<T>();
+    }
+
+    /// Makes the array immutable and shareable, without copying.
+    pub fn freeze(self) -> Array<T> {
+        let mut bytes = Bytes::from_owner(self.map);
+        bytes.view = &bytes[self.range];
+        Array { bytes, item: PhantomData }
+    }
+}
+
+impl<T: Pod> Deref for ArrayBuilder<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.map[self.range.clone()])
+    }
+}
+
+impl<T: Pod> DerefMut for ArrayBuilder<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.map[self.range.clone()])
+    }
+}

@@ -1,0 +1,20 @@
+//! What every other layer stands on: errors, memory, files, threads and contact with the caller.
+
+mod container;
+mod device;
+mod error;
+mod input;
+#[allow(unsafe_code)]
+mod mapping;
+mod monitor;
+mod output;
+mod threads;
+
+pub use container::{Container, FORMAT_VERSION};
+pub use device::{Device, Precision};
+pub use error::{Error, ErrorKind, Result, try_filled, try_reserve};
+pub use input::Input;
+pub use mapping::{Array, ArrayBuilder, Bytes, LoadMode};
+pub use monitor::{Cancellation, Level, Monitor, Progress};
+pub use output::{write_atomically, write_text_atomically};
+pub use threads::Threads;

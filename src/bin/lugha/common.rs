@@ -1,0 +1,156 @@
+//! What the subcommands share: failures, progress, inputs, and the options that open a model.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use lugha::base::{Device, Input, Level, LoadMode, Monitor, Precision, Progress};
+use lugha::engine::OpenOptions;
+use lugha::text::Lines;
+
+/// Why a subcommand stopped.
+pub enum Failure {
+    /// The library refused the input.
+    Input(lugha::Error),
+    /// The arguments do not go together.
+    Usage(String),
+    /// Standard output could not be written.
+    Output(io::Error),
+}
+
+impl Failure {
+    /// Says what went wrong, and gives the exit status for it.
+    pub fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            // The reader, such as `head`, has all that it wants.
+            Self::Output(cause) if cause.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+            Self::Output(cause) => (format!("standard output: {cause}"), 1),
+            Self::Input(error) => (error.to_string(), 1),
+            Self::Usage(message) => (message, 2),
+        };
+        let _ = writeln!(io::stderr(), "error: {message}");
+        ExitCode::from(status)
+    }
+}
+
+impl From<lugha::Error> for Failure {
+    fn from(error: lugha::Error) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(cause: io::Error) -> Self {
+        Self::Output(cause)
+    }
+}
+
+/// Standard error: warnings, and a progress bar once the work has taken a moment.
+pub struct Terminal {
+    bar: ProgressBar,
+    monitor: Monitor,
+}
+
+impl Terminal {
+    /// A `quiet` terminal shows nothing.
+    pub fn new(quiet: bool) -> Self {
+        let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr());
+        if quiet {
+            return Self { bar, monitor: Monitor::default() };
+        }
+        let (log_bar, progress_bar) = (bar.clone(), bar.clone());
+        let (started, shown) = (Instant::now(), Mutex::new((String::new(), Instant::now())));
+        let monitor = Monitor::default()
+            .with_log(move |level, message| {
+                let label = if level == Level::Warning { "warning" } else { "note" };
+                let _ = log_bar.suspend(|| writeln!(io::stderr(), "{label}: {message}"));
+            })
+            .with_progress(move |progress| {
+                if let (true, Ok(mut shown)) = (started.elapsed() > Duration::from_millis(500), shown.lock()) {
+                    show(&progress_bar, progress, &mut shown);
+                }
+            });
+        Self { bar, monitor }
+    }
+
+    /// The monitor to hand to long calls.
+    pub fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    /// Takes the progress bar off the screen, before results are printed there.
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+/// Draws the bar or, where standard error is a log file, writes a line every ten seconds.
+fn show(bar: &ProgressBar, Progress { stage, done, total }: Progress<'_>, (shown, logged): &mut (String, Instant)) {
+    if bar.is_hidden() {
+        if logged.elapsed() > Duration::from_secs(10) {
+            *logged = Instant::now();
+            let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+            let _ = writeln!(io::stderr(), "{stage}: {done}{of_total}");
+        }
+        return;
+    }
+    if shown != stage || bar.is_finished() {
+        stage.clone_into(shown);
+        let template = if total.is_some() { "{msg} {wide_bar} {percent}% {eta} left" } else { "{msg} {human_pos}" };
+        bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+        bar.set_message(stage.to_owned());
+        bar.reset();
+    }
+    bar.set_length(total.unwrap_or(u64::MAX));
+    bar.set_position(done);
+}
+
+/// The lines of `path`; `-` is standard input.
+pub fn lines_of(path: &Path) -> lugha::Result<Lines> {
+    if path == Path::new("-") { Input::new("standard input", io::stdin()).map(Lines::new) } else { Lines::open(path) }
+}
+
+/// `paths`, or standard input if there are none.
+pub fn or_standard_input(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    if paths.is_empty() { vec![PathBuf::from("-")] } else { paths }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Load {
+    /// Map the file: instant, and shared between processes
+    Map,
+    /// Map the file and read it all at once
+    Populate,
+    /// Copy the file into huge pages
+    Copy,
+}
+
+/// How to open the models that a subcommand names.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Models")]
+pub struct OpenArguments {
+    /// How .lugha files come into memory
+    #[arg(long, value_enum, default_value = "map", value_name = "MODE")]
+    load: Load,
+    /// Where networks run: cpu, cuda or cuda:N
+    #[arg(long, default_value = "cpu")]
+    device: Device,
+    /// Number format of networks: int8 or f32 on the CPU; f16, bf16 or f32 on CUDA
+    #[arg(long)]
+    precision: Option<Precision>,
+}
+
+impl OpenArguments {
+    /// The library's form of these arguments.
+    pub fn options(&self, terminal: &Terminal) -> OpenOptions {
+        let load_mode = match self.load {
+            Load::Map => LoadMode::Map,
+            Load::Populate => LoadMode::Populate,
+            Load::Copy => LoadMode::Copy,
+        };
+        OpenOptions { load_mode, device: self.device, precision: self.precision, monitor: terminal.monitor().clone() }
+    }
+}

@@ -1,0 +1,1 @@
+//! Lets a word model score characters or subwords.

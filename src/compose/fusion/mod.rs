@@ -1,0 +1,1 @@
+//! Joins several models into one.

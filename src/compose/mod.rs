@@ -1,0 +1,4 @@
+//! Models made of other models.
+
+pub mod bridge;
+pub mod fusion;

@@ -1,0 +1,1 @@
+//! Decodes the output of a CTC acoustic model.

@@ -1,0 +1,1 @@
+//! Reads the output of a CTC acoustic model from a file.

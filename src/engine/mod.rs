@@ -1,0 +1,12 @@
+//! Whole jobs: open any model, then score, decode or translate with it.
+
+pub mod decode;
+pub mod emissions;
+#[cfg(feature = "neural")]
+pub mod network;
+mod open;
+pub mod score;
+#[cfg(feature = "neural")]
+pub mod translate;
+
+pub use open::*;

@@ -1,0 +1,1 @@
+//! Scores text, and predicts the next token.

@@ -1,0 +1,1 @@
+//! Back-off models, which can list what follows each context.

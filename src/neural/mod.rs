@@ -1,0 +1,1 @@
+//! Neural language models and translators, written once for every back end.

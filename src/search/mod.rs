@@ -1,0 +1,4 @@
+//! Searches that take any scorer.
+
+pub mod ctc;
+pub mod seq2seq;

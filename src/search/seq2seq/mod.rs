@@ -1,0 +1,1 @@
+//! Beam search that writes one token at a time.

@@ -1,0 +1,148 @@
+//! The one reader of users' text. A byte-order mark is obeyed and dropped, and line ends may be LF or CRLF.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+use crate::base::{Error, Input, Result, try_reserve};
+
+/// The longest line, in bytes.
+const LINE_LIMIT: u64 = 1 << 30;
+
+fn decoded(input: Input) -> DecodeReaderBytes<Input, Vec<u8>> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// Reads a whole small text file, such as JSON or TOML.
+pub fn read_to_string(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    decoded(Input::open(path)?).read_to_string(&mut text).map_err(|cause| Error::io(path.display(), &cause))?;
+    Ok(text)
+}
+
+fn without_line_end(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    &line[..line.iter().rposition(|&byte| byte != b'\r').map_or(0, |last| last + 1)]
+}
+
+/// Lines of text, one at a time or in blocks for other threads.
+pub struct Lines {
+    name: String,
+    reader: BufReader<DecodeReaderBytes<Input, Vec<u8>>>,
+    line: Vec<u8>,
+    number: u64,
+}
+
+impl Lines {
+    /// Reads the file at `path`.
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self::new(Input::open(path)?))
+    }
+
+    /// Reads `input`.
+    pub fn new(input: Input) -> Self {
+        let name = input.name().to_owned();
+        Self { name, reader: BufReader::with_capacity(1 << 16, decoded(input)), line: Vec::new(), number: 0 }
+    }
+
+    /// What to call this input in messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// `name:line` of the line read last.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.name, self.number)
+    }
+
+    /// The next line without its line end, as the bytes that it is.
+    pub fn next_bytes(&mut self) -> Result<Option<&[u8]>> {
+        Ok(self.read_line()?.then(|| without_line_end(&self.line)))
+    }
+
+    /// The next line without its line end. It must be UTF-8 text.
+    pub fn next_text(&mut self) -> Result<Option<&str>> {
+        if !self.read_line()? {
+            return Ok(None);
+        }
+        as_text(without_line_end(&self.line)).map(Some).map_err(|error| error.at(self.place()))
+    }
+
+    /// The next whole lines: `size` bytes, and on to the end of that line.
+    pub fn next_block(&mut self, size: usize) -> Result<Option<Block>> {
+        let mut bytes = Vec::new();
+        try_reserve(&mut bytes, size + 1024)?;
+        let read = self.reader.by_ref().take(size as u64).read_to_end(&mut bytes);
+        read.map_err(|cause| Error::io(&self.name, &cause))?;
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+        let first_line = self.number + 1;
+        self.number += memchr::memchr_iter(b'\n', &bytes).count() as u64;
+        if !bytes.ends_with(b"\n") {
+            if self.read_line()? {
+                try_reserve(&mut bytes, self.line.len())?;
+                bytes.extend_from_slice(&self.line);
+            } else {
+                self.number += 1;
+            }
+        }
+        Ok(Some(Block { bytes, first_line }))
+    }
+
+    fn read_line(&mut self) -> Result<bool> {
+        self.line.clear();
+        let read = self.reader.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut self.line);
+        let len = read.map_err(|cause| Error::io(&self.name, &cause))?;
+        self.number += u64::from(len > 0);
+        if len as u64 == LINE_LIMIT {
+            return Err(Error::bad_input("the line is longer than the limit of 1 GiB").at(self.place()));
+        }
+        Ok(len > 0)
+    }
+}
+
+/// Checks that a line is text.
+fn as_text(line: &[u8]) -> Result<&str> {
+    match (memchr::memchr2(0, b'\r', line).map(|at| line[at]), std::str::from_utf8(line)) {
+        (Some(0), _) => Err(Error::bad_input("this is not text: it has a NUL byte; text must be saved as UTF-8")),
+        (_, Err(cause)) => {
+            Err(Error::bad_input(format!("byte {} is not UTF-8; save the file as UTF-8", cause.valid_up_to() + 1)))
+        }
+        (Some(_), _) => Err(Error::bad_input("a carriage return lies inside the line; end lines with LF or CRLF")),
+        (None, Ok(text)) => Ok(text),
+    }
+}
+
+/// Consecutive whole lines.
+#[derive(Debug)]
+pub struct Block {
+    bytes: Vec<u8>,
+    first_line: u64,
+}
+
+impl Block {
+    /// The block as it was read, line ends included.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Each line's number, and its bytes without the line end.
+    pub fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        let mut rest = &self.bytes[..];
+        (self.first_line..).zip(std::iter::from_fn(move || {
+            let (line, after) = rest.split_at(memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1));
+            rest = after;
+            (!line.is_empty()).then(|| without_line_end(line))
+        }))
+    }
+
+    /// As [`Self::lines`], for lines that must be UTF-8 text; `name` stands for the input in messages.
+    pub fn text_lines<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Result<(u64, &'a str)>> {
+        self.lines().map(move |(number, line)| match as_text(line) {
+            Ok(text) => Ok((number, text)),
+            Err(error) => Err(error.at(format_args!("{name}:{number}"))),
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! Subword tokenisers of pretrained networks.

@@ -1,0 +1,78 @@
+//! Words: the one rule for splitting text, and the tokeniser of word-level models.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+
+use super::{Token, Tokenizer, Units, Vocabulary};
+use crate::base::Result;
+
+/// The words of a line. Only ASCII space and tab separate them: a no-break space is part of a word.
+pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(|&byte| byte == b' ' || byte == b'\t').filter(|word| !word.is_empty())
+}
+
+/// Whether a line has no words.
+pub fn is_blank(line: &[u8]) -> bool {
+    words(line).next().is_none()
+}
+
+/// `text` in Unicode normal form C, borrowed if it already is.
+pub fn nfc(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(text.nfc().collect())
+    }
+}
+
+/// Splits text into words and looks each one up.
+#[derive(Clone, Debug)]
+pub struct WordTokenizer {
+    vocabulary: Vocabulary,
+    unknown: Token,
+    composed: bool,
+}
+
+impl WordTokenizer {
+    /// Words missing from `vocabulary` become `unknown`. If `composed`, text is put in NFC first.
+    pub fn new(vocabulary: Vocabulary, unknown: Token, composed: bool) -> Self {
+        Self { vocabulary, unknown, composed }
+    }
+
+    /// The id of one word, or that of the unknown word.
+    pub fn token(&self, word: &[u8]) -> Token {
+        let composed = || self.vocabulary.token(nfc(std::str::from_utf8(word).ok()?).as_bytes());
+        self.vocabulary.token(word).or_else(|| self.composed.then(composed)?).unwrap_or(self.unknown)
+    }
+}
+
+impl Tokenizer for WordTokenizer {
+    fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
+    fn units(&self) -> Units {
+        Units::Words
+    }
+
+    fn encode(&self, text: &str, out: &mut Vec<Token>) -> Result<()> {
+        let mut words = words(text.as_bytes()).peekable();
+        // A line already wrapped in sentence markers means the same as the bare line.
+        words.next_if_eq(&&b"<s>"[..]);
+        while let Some(word) = words.next() {
+            if word != b"</s>" || words.peek().is_some() {
+                out.push(self.token(word));
+            }
+        }
+        Ok(())
+    }
+
+    fn spell(&self, token: Token, out: &mut Vec<u8>) {
+        let word = self.vocabulary.word(token);
+        if !matches!(word, b"<s>" | b"</s>") {
+            out.push(b' ');
+            out.extend_from_slice(word);
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Helpers that several test programs share. Each program uses only some of them.
+#![allow(dead_code)]
+
+pub mod laws;
+
+use std::path::{Path, PathBuf};
+
+/// A path under `LUGHA_TEST_DATA`. Mark its test `#[cfg_attr(not(test_data), ignore = "needs LUGHA_TEST_DATA")]`.
+pub fn data(path: &str) -> PathBuf {
+    Path::new(&std::env::var_os("LUGHA_TEST_DATA").expect("LUGHA_TEST_DATA is set")).join(path)
+}
+
+/// A path in the checkout.
+pub fn checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+#[track_caller]
+pub fn assert_close(actual: f32, expected: f32, tolerance: f32, what: &str) {
+    assert!(actual == expected || (actual - expected).abs() <= tolerance, "{what}: got {actual}, expected {expected}");
+}
