@@ -1,1 +1,15 @@
 //! Measures of recognition and translation quality.
+//!
+//! Each measure is a set of counts for one sentence. Add those of a corpus, then ask for the score.
+
+mod bleu;
+mod chrf;
+mod edits;
+mod overlap;
+mod transcripts;
+
+pub use bleu::Bleu;
+pub use chrf::Chrf;
+pub use edits::{Errors, character_errors, word_errors};
+pub use overlap::Overlap;
+pub use transcripts::{Layout, Pair, Transcripts, read_pairs};
