@@ -1,0 +1,230 @@
+//! The hypotheses of one sentence. Histories are links in a tree, so a step copies none of them.
+
+use super::{Hypothesis, Options, Request, Stopping};
+use crate::lm::{Candidate, Info};
+use crate::text::Token;
+
+/// The parent of a history's first link.
+const ROOT: usize = usize::MAX;
+
+/// What every sentence's beam needs to know of the options and the model.
+pub(super) struct Rules {
+    beam: usize,
+    n_best: usize,
+    length_penalty: f64,
+    stopping: Stopping,
+    force_end: bool,
+    end: Token,
+    normalised: bool,
+    /// One row may supply the whole next beam, and the end token besides.
+    pub winners_per_row: usize,
+}
+
+impl Rules {
+    pub fn new(options: &Options, info: &Info) -> Self {
+        let greedy = options.beam == 1;
+        Self {
+            beam: options.beam,
+            n_best: options.n_best,
+            length_penalty: options.length_penalty.into(),
+            stopping: if greedy { Stopping::Full } else { options.stopping },
+            force_end: options.force_end,
+            end: info.end,
+            normalised: info.normalised,
+            winners_per_row: if greedy { 1 } else { (options.beam + 1).min(info.vocabulary().len()) },
+        }
+    }
+
+    fn rank(&self, total: f64, length: usize) -> f64 {
+        total / (length as f64).powf(self.length_penalty)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    parent: usize,
+    token: Token,
+    score: f32,
+}
+
+#[derive(Clone, Copy)]
+struct Live {
+    link: usize,
+    total: f64,
+    /// The place, in the previous step's beam, of the hypothesis that this one extends.
+    row: usize,
+}
+
+struct Finished {
+    link: usize,
+    total: f64,
+    rank: f64,
+    truncated: bool,
+}
+
+pub(super) struct Beam {
+    /// The index of the sentence's request.
+    pub request: usize,
+    /// The tokens in each live hypothesis, forced ones included.
+    pub length: usize,
+    forced: usize,
+    prompt: usize,
+    limit: usize,
+    /// The prompt, the forced tokens, and then every token that the search has kept.
+    links: Vec<Link>,
+    /// Best first; empty once the sentence is done.
+    live: Vec<Live>,
+    previous: Vec<Live>,
+    /// For each hypothesis of `previous`, how many of its winners have been taken.
+    taken: Vec<usize>,
+    /// Best first, and at most a beam of them.
+    finished: Vec<Finished>,
+}
+
+impl Beam {
+    /// One live hypothesis, which may grow to `limit` tokens.
+    pub fn new(index: usize, request: &Request<'_>, limit: usize) -> Self {
+        let mut beam = Self {
+            request: index,
+            length: request.forced.len(),
+            forced: request.forced.len(),
+            prompt: request.prompt.len(),
+            limit,
+            links: Vec::new(),
+            live: Vec::new(),
+            previous: Vec::new(),
+            taken: Vec::new(),
+            finished: Vec::new(),
+        };
+        let given = request.prompt.iter().chain(request.forced);
+        let link = given.fold(ROOT, |parent, &token| beam.link(parent, Candidate { token, score: 0.0 }));
+        beam.live.push(Live { link, total: 0.0, row: 0 });
+        beam
+    }
+
+    /// The number of live hypotheses.
+    pub fn width(&self) -> usize {
+        self.live.len()
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.live.is_empty()
+    }
+
+    /// Whether the search has yet to choose a token.
+    pub fn is_new(&self) -> bool {
+        self.length == self.forced
+    }
+
+    /// The tokens of live hypothesis `row`, newest first, back to the start of the prompt.
+    pub fn history(&self, row: usize) -> impl Iterator<Item = Token> {
+        self.path(self.live[row].link).map(|link| link.token)
+    }
+
+    /// For each live hypothesis, the row that it extends and the token that it adds.
+    pub fn extensions(&self) -> impl Iterator<Item = (usize, Token)> {
+        self.live.iter().map(|live| (live.row, self.links[live.link].token))
+    }
+
+    /// Takes one step, given each live hypothesis's best tokens in order.
+    pub fn extend(&mut self, winners: &[Candidate], rules: &Rules) {
+        std::mem::swap(&mut self.live, &mut self.previous);
+        self.live.clear();
+        self.length += 1;
+        let at_limit = self.length == self.limit;
+        if at_limit && rules.force_end {
+            for row in 0..self.previous.len() {
+                let Live { link, total, .. } = self.previous[row];
+                let link = self.link(link, Candidate { token: rules.end, score: 0.0 });
+                self.finish(link, total, true, rules);
+            }
+            return;
+        }
+        self.taken.clear();
+        self.taken.resize(self.previous.len(), 0);
+        let mut place = 0;
+        while if at_limit { place < rules.beam } else { self.live.len() < rules.beam } {
+            let Some((row, winner, total)) = self.take_best(winners, rules.winners_per_row) else { break };
+            let ends = winner.token == rules.end;
+            if !ends && !at_limit {
+                let link = self.link(self.previous[row].link, winner);
+                self.live.push(Live { link, total, row });
+            } else if place < rules.beam {
+                // An ending that would not have had a place in the beam does not count.
+                let link = self.link(self.previous[row].link, winner);
+                self.finish(link, total, !ends, rules);
+            }
+            place += 1;
+        }
+        if self.is_settled(rules) {
+            self.live.clear();
+        }
+    }
+
+    /// The best finished hypotheses.
+    pub fn results(&self, rules: &Rules) -> Vec<Hypothesis> {
+        let result = |finished: &Finished| {
+            let mut path: Vec<&Link> = self.path(finished.link).collect();
+            path.truncate(path.len() - self.prompt);
+            path.reverse();
+            let token_scores = path.iter().map(|link| link.score).collect();
+            path.pop_if(|link| link.token == rules.end);
+            Hypothesis {
+                tokens: path.iter().map(|link| link.token).collect(),
+                token_scores,
+                score: finished.rank as f32,
+                total: finished.total,
+                truncated: finished.truncated,
+            }
+        };
+        self.finished.iter().take(rules.n_best).map(result).collect()
+    }
+
+    fn link(&mut self, parent: usize, Candidate { token, score }: Candidate) -> usize {
+        self.links.push(Link { parent, token, score });
+        self.links.len() - 1
+    }
+
+    fn path(&self, last: usize) -> impl Iterator<Item = &Link> {
+        std::iter::successors(self.links.get(last), |link| self.links.get(link.parent))
+    }
+
+    /// One step of a merge of the rows' winners: the best allowed extension not yet taken, and its total.
+    fn take_best(&mut self, winners: &[Candidate], k: usize) -> Option<(usize, Candidate, f64)> {
+        let mut best = (0, Candidate::NONE, f64::NEG_INFINITY);
+        for (row, (live, &taken)) in self.previous.iter().zip(&self.taken).enumerate() {
+            let winner = if taken < k { winners[row * k + taken] } else { Candidate::NONE };
+            let total = live.total + f64::from(winner.score);
+            if total > best.2 {
+                best = (row, winner, total);
+            }
+        }
+        self.taken[best.0] += 1;
+        (best.2 > f64::NEG_INFINITY).then_some(best)
+    }
+
+    fn finish(&mut self, link: usize, total: f64, truncated: bool, rules: &Rules) {
+        let rank = rules.rank(total, self.length);
+        let place = self.finished.partition_point(|other| other.rank >= rank);
+        self.finished.insert(place, Finished { link, total, rank, truncated });
+        self.finished.truncate(rules.beam);
+    }
+
+    /// Whether the stopping rule says that no live hypothesis is worth another step.
+    fn is_settled(&self, rules: &Rules) -> bool {
+        let Some(worst) = self.finished.get(rules.beam - 1) else { return false };
+        let steps_left = (self.limit - self.length) as f64;
+        let hope = |live: &Live| {
+            let now = rules.rank(live.total, self.length);
+            let gain = f64::from(self.links[live.link].score);
+            match rules.stopping {
+                Stopping::Full => f64::NEG_INFINITY,
+                Stopping::Heuristic if gain > 0.0 => now.max(rules.rank(live.total + gain * steps_left, self.limit)),
+                Stopping::Heuristic => now,
+                Stopping::Exact if rules.normalised => now.max(rules.rank(live.total, self.limit)),
+                Stopping::Exact => f64::INFINITY,
+            }
+        };
+        self.live.iter().all(|live| hope(live) <= worst.rank)
+    }
+}
