@@ -1,5 +1,7 @@
 //! Fusion: puts any language model on a search's tokens, and adds up the scores of several models.
 
 mod log_linear;
+mod pieces;
 
 pub use log_linear::log_linear;
+pub use pieces::PieceBridge;

@@ -40,7 +40,8 @@ fn ban(mut tokens: Vec<Token>) -> Option<Arc<Vector>> {
 
 impl<'a> Constraints<'a> {
     pub fn new(options: &'a Options, info: &Info) -> Result<Self> {
-        for tokens in options.banned.iter().map(Vec::as_slice).chain([&options.banned_first, options.start.as_slice()]) {
+        for tokens in options.banned.iter().map(Vec::as_slice).chain([&options.banned_first, options.start.as_slice()])
+        {
             check_batch(0, &[], tokens, info.vocabulary().len()).map_err(|error| error.at("the search's options"))?;
         }
         let banned = options.banned.iter().filter_map(|run| run.split_last()).map(|(&last, before)| (last, before));
@@ -57,7 +58,13 @@ impl<'a> Constraints<'a> {
     }
 
     /// Adds the constraints on every live hypothesis to its row. `states` has one for each row.
-    pub fn apply(&mut self, beams: &[Beam], states: &[StateId], scorer: &mut dyn Scorer, rows: &mut Rows) -> Result<()> {
+    pub fn apply(
+        &mut self,
+        beams: &[Beam],
+        states: &[StateId],
+        scorer: &mut dyn Scorer,
+        rows: &mut Rows,
+    ) -> Result<()> {
         let penalised = self.options.repetition_penalty != 1.0;
         let needs_history = penalised || self.options.no_repeat_ngram > 0 || !self.runs.is_empty();
         let hypotheses = beams.iter().flat_map(|beam| (0..beam.width()).map(move |place| (beam, place)));

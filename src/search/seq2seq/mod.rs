@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use options::{Options, Stopping};
 
-use crate::base::{Error, Monitor, Result, try_reserve};
+use crate::base::{Error, ErrorKind, Monitor, Result, try_reserve};
 use crate::lm::{Candidate, Context, Model, Rows, Scorer, ScorerOptions, StateId, check_batch};
 use crate::text::Token;
 use beam::{Beam, Rules};
@@ -79,7 +79,7 @@ impl BeamSearch {
     }
 
     /// The best results for each request, best first. A list is empty only if the model and the
-    /// options together forbid every sentence. `monitor` hears of each finished request.
+    /// options together forbid every sentence. A batch that does not fit in memory is halved until it does.
     pub fn search(
         &mut self,
         requests: &[Request<'_>],
@@ -87,27 +87,42 @@ impl BeamSearch {
         monitor: &Monitor,
     ) -> Result<Vec<Vec<Hypothesis>>> {
         options.check()?;
-        self.states.clear();
-        let results = self.run(requests, options, monitor);
-        let released = self.scorer.retain(&[]);
-        results.and_then(|results| released.map(|()| results))
+        let mut results = vec![None; requests.len()];
+        let mut batch_size = options.batch_size.min(requests.len());
+        loop {
+            self.states.clear();
+            let outcome = self.run(requests, options, batch_size, &mut results, monitor);
+            let released = self.scorer.retain(&[]);
+            match outcome.and(released) {
+                Ok(()) => return Ok(results.into_iter().flatten().collect()),
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch_size > 1 => batch_size /= 2,
+                Err(error) => return Err(error),
+            }
+        }
     }
 
-    fn run(&mut self, requests: &[Request<'_>], options: &Options, monitor: &Monitor) -> Result<Vec<Vec<Hypothesis>>> {
+    /// Fills in the `results` that are still missing.
+    fn run(
+        &mut self,
+        requests: &[Request<'_>],
+        options: &Options,
+        batch_size: usize,
+        results: &mut [Option<Vec<Hypothesis>>],
+        monitor: &Monitor,
+    ) -> Result<()> {
         let info = self.model.info();
         let rules = Rules::new(options, info);
         let mut constraints = Constraints::new(options, info)?;
-        let mut results = vec![Vec::new(); requests.len()];
         // Long sentences go first, so that short ones fill the places beside them to the end.
-        let mut order: Vec<usize> = (0..requests.len()).collect();
+        let mut order: Vec<usize> = (0..requests.len()).filter(|&index| results[index].is_none()).collect();
         order.sort_by_key(|&index| Reverse(requests[index].source.len()));
         let mut waiting = order.into_iter();
         let mut beams: Vec<Beam> = Vec::new();
-        let (mut done, mut steps_unswept) = (0, 0);
+        let (mut done, mut steps_unswept) = (requests.len() - waiting.len(), 0);
         while done < requests.len() {
             // Waiting for a quarter of the places gives the encoder a batch of its own.
-            let free = options.batch_size - beams.len();
-            let refill = waiting.len() > 0 && free >= options.batch_size.div_ceil(4).min(waiting.len());
+            let free = batch_size - beams.len();
+            let refill = waiting.len() > 0 && free >= batch_size.div_ceil(4).min(waiting.len());
             if steps_unswept >= RETAIN_INTERVAL || (refill && steps_unswept > 0) {
                 self.scorer.retain(&self.states)?;
                 steps_unswept = 0;
@@ -119,7 +134,7 @@ impl BeamSearch {
             steps_unswept += 1;
             let before = beams.len();
             for beam in beams.extract_if(.., |beam| beam.is_done()) {
-                results[beam.request] = beam.results(&rules);
+                results[beam.request] = Some(beam.results(&rules));
             }
             if beams.len() < before {
                 done += before - beams.len();
@@ -127,7 +142,7 @@ impl BeamSearch {
             }
             monitor.check()?;
         }
-        Ok(results)
+        Ok(())
     }
 
     /// Starts a sentence at the end of the batch.
@@ -144,7 +159,11 @@ impl BeamSearch {
                 limit + request.prompt.len()
             )));
         }
-        self.states.push(self.scorer.start(&Context { prompt: &given, source: request.source, ..Context::default() })?);
+        self.states.push(self.scorer.start(&Context {
+            prompt: &given,
+            source: request.source,
+            ..Context::default()
+        })?);
         Ok(Beam::new(index, request, limit))
     }
 
