@@ -111,7 +111,13 @@ impl Spellings {
         let gaps = symbols.iter().take_while(|&&symbol| symbol == Symbol::Gap).count();
         let head = symbols[gaps..].iter().take_while(|&&symbol| symbol != Symbol::Gap).count();
         let (head, rest) = symbols[gaps..].split_at(head);
-        Piece { starts: gaps > 0, head: head.into(), spelling: self.cost(head), rest: rest.into(), bytes: Box::default() }
+        Piece {
+            starts: gaps > 0,
+            head: head.into(),
+            spelling: self.cost(head),
+            rest: rest.into(),
+            bytes: Box::default(),
+        }
     }
 
     #[inline]

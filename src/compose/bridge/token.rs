@@ -105,6 +105,7 @@ impl TokenBridge {
     /// lacks score as its unknown word, at `costs`. It fails if the model knows almost none of them.
     pub fn over_words(lm: &Arc<dyn Model>, words: Arc<dyn Tokenizer>, end: Token, costs: &WordCosts) -> Result<Self> {
         check_batch(0, &[], &[end], words.vocabulary().len())?;
+        costs.check()?;
         let unigrams = unigrams(lm)?;
         let namesakes = namesakes(lm.info(), &unigrams, &*words);
         let known = (0..).zip(&namesakes).filter(|&(word, namesake)| word != end && namesake.is_some()).count();
@@ -119,11 +120,14 @@ impl TokenBridge {
         let unknown = lm.info().unknown.filter(|&token| unigrams[token as usize].is_finite());
         let penalty = costs.unknown_penalty + unknown.map_or(0.0, |token| unigrams[token as usize]);
         let targets = (0..).zip(namesakes).map(|(word, token)| match token {
-            Some(_) => Target { token, offset: 0.0 },
+            Some(_) => Target { token, offset: costs.word_bonus },
             None => {
                 // Being listed vouches for most of a word's spelling.
                 let letters = spelling(&*words, word).trim().chars().count().min(3) as f32;
-                Target { token: unknown, offset: -penalty - costs.spelling_weight * LETTER_COST * letters }
+                Target {
+                    token: unknown,
+                    offset: costs.word_bonus - penalty - costs.spelling_weight * LETTER_COST * letters,
+                }
             }
         });
         Ok(Self::new(lm, Arc::clone(&words), end, targets.collect()))

@@ -17,19 +17,41 @@ use crate::base::{Error, Result};
 use crate::lm::{Context, Info, Model, Rows, Scorer, ScorerOptions, StateId, StateTable, check_batch};
 use crate::text::{Token, Tokenizer};
 
-/// What a word that the model does not know costs, in the model's own natural logarithms.
+/// What words cost beyond the word model's scores, in its own natural logarithms.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct WordCosts {
-    /// Charged in place of the unigram score of `<unk>`, and once for a run of unknown words, so that
-    /// gluing them together saves nothing.
+    /// Added for every word, at its first letter.
+    pub word_bonus: f32,
+    /// Charged for an unknown word in place of the unigram score of `<unk>`, and only once for a run of
+    /// unknown words, so that gluing them together saves nothing.
     pub unknown_penalty: f32,
-    /// Multiplies the surprisal of the word's letters, which is about 3 for each.
+    /// Multiplies the surprisal of an unknown word's letters, which is about 3 for each.
     pub spelling_weight: f32,
 }
 
 impl Default for WordCosts {
     fn default() -> Self {
-        Self { unknown_penalty: 8.0, spelling_weight: 0.8 }
+        Self { word_bonus: 0.0, unknown_penalty: 8.0, spelling_weight: 0.8 }
+    }
+}
+
+impl WordCosts {
+    /// Fails unless the costs are finite and of a sensible size.
+    pub fn check(&self) -> Result<()> {
+        let costs = [
+            ("word_bonus", self.word_bonus, -1e3),
+            ("unknown_penalty", self.unknown_penalty, -1e3),
+            ("spelling_weight", self.spelling_weight, 0.0),
+        ];
+        match costs.into_iter().find(|(_, value, least)| !(*least..=1e3).contains(value)) {
+            Some((name, value, least)) => Err(Error::invalid(format!("{name} is {value}; use {least} to 1000"))),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn penalty(&self, after_unknown: bool) -> f32 {
+        if after_unknown { 0.0 } else { self.unknown_penalty }
     }
 }
 
@@ -92,12 +114,7 @@ impl WordBridge {
 
     /// The same bridge with other costs. The two share their trie, so this is instant.
     pub fn with_costs(&self, costs: &WordCosts) -> Result<Self> {
-        if !(costs.unknown_penalty.abs() <= 1e4 && (0.0..=1e4).contains(&costs.spelling_weight)) {
-            return Err(Error::invalid(format!(
-                "the unknown-word penalty ({}) must be from -10000 to 10000, and the spelling weight ({}) from 0 to 10000",
-                costs.unknown_penalty, costs.spelling_weight
-            )));
-        }
+        costs.check()?;
         let (lm, spellings) = (Arc::clone(&self.lm), Arc::clone(&self.spellings));
         Ok(Self { info: self.info.clone(), lm, spellings, costs: *costs, row_parts: OnceLock::new() })
     }
@@ -111,10 +128,10 @@ impl WordBridge {
     /// By how much the look-ahead at `node` exceeds the score of its letters as an unknown word.
     #[inline]
     pub(super) fn credit(&self, node: u32, spelt: u32, after_unknown: bool) -> f32 {
-        let penalty = if after_unknown { 0.0 } else { self.costs.unknown_penalty };
+        let penalty = self.costs.penalty(after_unknown);
         match node {
             OFF_TRIE => 0.0,
-            ROOT => penalty,
+            ROOT => penalty - self.costs.word_bonus,
             _ => (self.spellings.words.look_ahead(node) + penalty - self.spelling_score(spelt)).max(0.0),
         }
     }
@@ -148,7 +165,7 @@ impl WordBridge {
         let mismatch = self.spellings.readings(at, out);
         let credit = self.credit(at.node, at.spelt, state.after_unknown);
         let (score, after_unknown) = if out.len() > first {
-            let penalty = self.credit(ROOT, 0, state.after_unknown);
+            let penalty = self.costs.penalty(state.after_unknown);
             (mismatch - (credit + self.spelling_score(at.spelt) - penalty), false)
         } else if at.node == ROOT {
             (0.0, state.after_unknown)
