@@ -1,7 +1,7 @@
 //! A named stream of the user's bytes, decompressed if it is gzip, bzip2, xz or zstd.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use super::{Error, Result};
@@ -20,17 +20,23 @@ impl Input {
     }
 
     /// Reads from `reader`; `name` stands for it in messages.
-    pub fn new(name: impl Into<String>, mut reader: impl Read + Send + 'static) -> Result<Self> {
-        // The decompressor refuses a stream that is shorter than its longest signature.
-        const SIGNATURE: u64 = 5;
-        let name = name.into();
-        let mut start = Vec::new();
-        let len = reader.by_ref().take(SIGNATURE).read_to_end(&mut start).map_err(|cause| Error::io(&name, &cause))?;
-        let start = io::Cursor::new(start);
-        if (len as u64) < SIGNATURE {
-            return Ok(Self { name, reader: Box::new(start) });
+    pub fn new(name: impl Into<String>, reader: impl Read + Send + 'static) -> Result<Self> {
+        // The decompressor wants five bytes to look at. A shorter file is plain, and so is a shorter
+        // first line, which a pipe's writer may be waiting for an answer to.
+        const SIGNATURE: usize = 5;
+        let (name, mut reader, mut start) = (name.into(), BufReader::new(reader), Vec::new());
+        while start.len() < SIGNATURE && !(start.ends_with(b"\n") && start.is_ascii()) {
+            let read = reader.by_ref().take(1).read_to_end(&mut start);
+            if read.map_err(|cause| Error::io(&name, &cause))? == 0 {
+                break;
+            }
         }
-        match niffler::send::get_reader(Box::new(start.chain(reader))) {
+        let is_short = start.len() < SIGNATURE;
+        let reader = Box::new(io::Cursor::new(start).chain(reader));
+        if is_short {
+            return Ok(Self { name, reader });
+        }
+        match niffler::send::get_reader(reader) {
             Ok((reader, _)) => Ok(Self { name, reader }),
             Err(cause) => Err(Error::io(&name, &io::Error::other(cause))),
         }

@@ -1,6 +1,7 @@
 //! Whole jobs: open any model, then score, decode or translate with it.
 
 pub mod decode;
+mod devices;
 pub mod emissions;
 #[cfg(feature = "neural")]
 pub mod network;
@@ -9,4 +10,5 @@ pub mod score;
 #[cfg(feature = "neural")]
 pub mod translate;
 
+pub use devices::{DeviceInfo, devices, gpus};
 pub use open::*;
