@@ -1,0 +1,182 @@
+//! The pool of keys and values, and attention over it.
+
+use super::kernels::attend::{Head, Layout, SLOT_GROUP, WIDEST_HEAD, attend};
+use super::kernels::rows::turn;
+use super::kernels::{Isa, LANES};
+use super::memory::{Grid, Stretch};
+use super::team::Team;
+use super::{Cpu, check_size};
+use crate::backend::{Attention, Keys, RelativeBias};
+use crate::base::{Error, Result};
+
+/// One layer's keys and values.
+pub struct KeyPool {
+    layout: Layout,
+    head_width: usize,
+    slots: usize,
+    entries: Stretch<f32>,
+}
+
+/// Fails unless a pool of `len` slots has all of `slots`.
+pub fn check_slots(slots: &[u32], len: usize) -> Result<()> {
+    match slots.iter().copied().max() {
+        Some(slot) if slot as usize >= len => Err(Error::invalid(format!("slot {slot} is not among a pool's {len}"))),
+        _ => Ok(()),
+    }
+}
+
+/// Fails unless the parts of `attention` fit together.
+pub fn check(attention: &Attention<Cpu>) -> Result<()> {
+    let &Attention { heads, kv_heads, head_width, .. } = attention;
+    if heads == 0 || !heads.is_multiple_of(kv_heads) || !(1..=WIDEST_HEAD).contains(&head_width) {
+        return Err(Error::unsupported(format!(
+            "attention cannot have {heads} heads of width {head_width} with {kv_heads} heads of keys"
+        )));
+    }
+    if let Some(frequencies) = &attention.rotary {
+        check_size("rotated columns", 2 * frequencies.len(), head_width)?;
+    }
+    attention.relative.as_ref().map_or(Ok(()), |bias| {
+        check_size("relative biases", bias.table.len(), heads.saturating_mul(bias.reach.saturating_mul(2) | 1))
+    })
+}
+
+/// The cosines and sines of a batch's positions, which all its layers share.
+#[derive(Default)]
+pub struct Angles {
+    frequencies: Vec<f32>,
+    positions: Vec<u32>,
+    /// `[rows, cosines and sines, frequencies]`.
+    table: Stretch<f32>,
+}
+
+impl Angles {
+    /// Rotates the first `turned` columns of each row of `rows`, which has `columns`.
+    pub fn rotate(
+        &mut self,
+        isa: Isa,
+        frequencies: &[f32],
+        positions: &[u32],
+        rows: &mut [f32],
+        columns: usize,
+        turned: usize,
+    ) -> Result<()> {
+        let half = frequencies.len();
+        if self.frequencies != frequencies || self.positions != positions {
+            self.frequencies.clear();
+            for (row, &position) in self.table.reuse(positions.len() * 2 * half)?.chunks_mut(2 * half).zip(positions) {
+                for (i, frequency) in frequencies.iter().enumerate() {
+                    (row[half + i], row[i]) = (position as f32 * frequency).sin_cos();
+                }
+            }
+            (self.frequencies, self.positions) = (frequencies.to_vec(), positions.to_vec());
+        }
+        for (row, angles) in rows.chunks_exact_mut(columns).zip(self.table.chunks_exact(2 * half)) {
+            turn(isa, &mut row[..turned], &angles[..half], &angles[half..]);
+        }
+        Ok(())
+    }
+}
+
+/// The rows that attend.
+pub struct Queries<'a> {
+    /// `[rows, columns]`, with the queries first.
+    pub rows: &'a [f32],
+    pub columns: usize,
+    pub keys: Keys<'a>,
+    /// The bias, with each row's position.
+    pub relative: Option<(&'a RelativeBias<Cpu>, &'a [u32])>,
+}
+
+impl KeyPool {
+    pub fn new(attention: &Attention<Cpu>) -> Self {
+        let layout = Layout { heads: attention.kv_heads, width: attention.head_width.next_multiple_of(LANES) };
+        Self { layout, head_width: attention.head_width, slots: 0, entries: Stretch::default() }
+    }
+
+    /// The columns of `[keys | values]`.
+    pub fn columns(&self) -> usize {
+        2 * self.layout.heads * self.head_width
+    }
+
+    pub fn reserve(&mut self, slots: usize) -> Result<()> {
+        if slots > self.slots {
+            let group = SLOT_GROUP * self.layout.heads * 2 * self.layout.width;
+            self.entries.resize(slots.div_ceil(SLOT_GROUP).saturating_mul(group))?;
+            self.slots = slots;
+        }
+        Ok(())
+    }
+
+    /// Stores the `[keys | values]` that end each of `rows`, which has `columns`.
+    pub fn store(&mut self, rows: &[f32], columns: usize, slots: &[u32]) -> Result<()> {
+        check_slots(slots, self.slots)?;
+        let (layout, skip, entries) = (self.layout, columns - self.columns(), &mut *self.entries);
+        for (row, &slot) in rows.chunks_exact(columns).zip(slots) {
+            for (index, part) in row[skip..].chunks_exact(self.head_width).enumerate() {
+                let start = layout.offset(slot, index % layout.heads) + index / layout.heads * layout.width;
+                entries[start..start + part.len()].copy_from_slice(part);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes `[rows, heads × head_width]` to `out`.
+    pub fn attend(
+        &self,
+        isa: Isa,
+        team: &mut Team,
+        attention: &Attention<Cpu>,
+        queries: &Queries<'_>,
+        out: &mut [f32],
+    ) -> Result<()> {
+        let (&Attention { heads, kv_heads, head_width: width, scale, .. }, keys) = (attention, queries.keys);
+        check_size("heads of keys", self.layout.heads, kv_heads)?;
+        check_size("columns in a head", self.head_width, width)?;
+        let rows = queries.rows.len() / queries.columns;
+        check_size("spans of keys", keys.spans.len(), rows)?;
+        check_slots(keys.slots, self.slots)?;
+
+        // Tasks go by head first, so that rows with keys in common find them in the cache.
+        let work: usize = keys.spans.iter().map(|span| (span.len as usize + 16) * heads * width).sum();
+        let tasks = team.tasks(work, 16 << 10);
+        let strips = tasks.min(heads);
+        let bands = tasks.div_ceil(strips);
+        let grid = Grid::new(out, heads * width);
+        team.run(bands * strips, |task, scratch| {
+            let (band, strip) = (task / strips, task % strips);
+            let rows = band * rows / bands..(band + 1) * rows / bands;
+            for head in strip * heads / strips..(strip + 1) * heads / strips {
+                // SAFETY: each task has its own band of rows or its own heads.
+                let outs = unsafe { grid.rectangle(rows.clone(), head * width..(head + 1) * width) };
+                for (row, out) in rows.clone().zip(outs) {
+                    let span = keys.spans[row];
+                    let slots = keys.slots.get(span.start as usize..).and_then(|rest| rest.get(..span.len as usize));
+                    let slots = slots.filter(|slots| !slots.is_empty());
+                    let slots =
+                        slots.ok_or_else(|| Error::invalid(format!("row {row} has no such keys as {span:?}")))?;
+                    let scores = scratch.floats.reuse(slots.len().next_multiple_of(LANES))?;
+                    match queries.relative {
+                        Some((bias, positions)) => write_bias(bias, head, positions[row] as usize, scores),
+                        None => scores.fill(0.0),
+                    }
+                    let (pool, layout) = (&*self.entries, self.layout);
+                    let view = Head { pool, layout, head: head / (heads / kv_heads), slots, scale };
+                    attend(isa, &view, &queries.rows[row * queries.columns + head * width..][..width], scores, out);
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Writes the bias of the keys from position zero on, for a query at `position`.
+fn write_bias(bias: &RelativeBias<Cpu>, head: usize, position: usize, scores: &mut [f32]) {
+    let table = &bias.table[head * (2 * bias.reach + 1)..][..2 * bias.reach + 1];
+    let (far_before, rest) = scores.split_at_mut(position.saturating_sub(bias.reach).min(scores.len()));
+    let within = &table[bias.reach.saturating_sub(position)..];
+    let (near, far_after) = rest.split_at_mut(within.len().min(rest.len()));
+    far_before.fill(table[0]);
+    near.copy_from_slice(&within[..near.len()]);
+    far_after.fill(table[2 * bias.reach]);
+}

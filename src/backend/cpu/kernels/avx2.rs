@@ -1,0 +1,149 @@
+//! AVX2 with FMA.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use super::lanes::{LANES, Lanes, prefetch};
+use super::tile::{Integers, PANEL, QUAD, Tile};
+
+#[derive(Clone, Copy)]
+pub struct Vector([__m256; 2]);
+
+macro_rules! each {
+    ($function:expr, $($vector:ident),*) => {
+        // SAFETY: the instruction set is present; see `Lanes`.
+        unsafe { Vector([$function($($vector.0[0]),*), $function($($vector.0[1]),*)]) }
+    };
+}
+
+operators!(each: Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps);
+
+impl Lanes for Vector {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        // SAFETY: the instruction set is present; see `Lanes`.
+        let half = unsafe { _mm256_set1_ps(value) };
+        Self([half, half])
+    }
+
+    #[inline(always)]
+    fn from_array(values: [f32; LANES]) -> Self {
+        // SAFETY: both are sixteen numbers.
+        Self(unsafe { transmute::<[f32; LANES], [__m256; 2]>(values) })
+    }
+
+    #[inline(always)]
+    fn to_array(self) -> [f32; LANES] {
+        // SAFETY: both are sixteen numbers.
+        unsafe { transmute(self.0) }
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        each!(_mm256_fmadd_ps, self, factor, term)
+    }
+
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        each!(_mm256_max_ps, self, other)
+    }
+
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        each!(_mm256_min_ps, self, other)
+    }
+
+    #[inline(always)]
+    fn swap<const BIT: usize>(self) -> Self {
+        match BIT {
+            1 => each!(_mm256_permute_ps::<0b10_11_00_01>, self),
+            2 => each!(_mm256_permute_ps::<0b01_00_11_10>, self),
+            4 => each!(_mm256_permute2f128_ps::<1>, self, self),
+            _ => Self([self.0[1], self.0[0]]),
+        }
+    }
+
+    #[inline(always)]
+    fn blend<const BIT: usize>(self, other: Self) -> Self {
+        match BIT {
+            1 => each!(_mm256_blend_ps::<0xaa>, self, other),
+            2 => each!(_mm256_blend_ps::<0xcc>, self, other),
+            4 => each!(_mm256_blend_ps::<0xf0>, self, other),
+            _ => Self([self.0[0], other.0[1]]),
+        }
+    }
+
+    #[inline(always)]
+    fn shift_to_exponent(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn shift(half: __m256) -> __m256 {
+            _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(half)))
+        }
+        each!(shift, self)
+    }
+
+    #[inline(always)]
+    fn convert_integers(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn convert(half: __m256) -> __m256 {
+            _mm256_cvtepi32_ps(_mm256_castps_si256(half))
+        }
+        each!(convert, self)
+    }
+
+    #[inline(always)]
+    fn round_to_bytes(self) -> [i8; LANES] {
+        // SAFETY: the instruction set is present, and both are sixteen bytes.
+        unsafe {
+            let words = _mm256_packs_epi32(_mm256_cvtps_epi32(self.0[0]), _mm256_cvtps_epi32(self.0[1]));
+            let words = _mm256_permute4x64_epi64::<0b11_01_10_00>(words);
+            transmute(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words)))
+        }
+    }
+}
+
+/// See [`super::tile::multiply_integers`].
+///
+/// # Safety
+/// The job has passed its check.
+#[target_feature(enable = "avx2")]
+pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
+    for panel in 0..job.panels() {
+        // SAFETY: the rows and the panel are within the checked job.
+        for_row_blocks!(job.rows(), 4, |row, R| unsafe { block::<R>(job, row, panel, tile) });
+    }
+}
+
+/// `R` rows from `row` on, by one panel, all of which the job must have.
+///
+/// `maddubs` adds two products in sixteen bits, and saturates. Moving each weight's sign onto the
+/// input keeps the unsigned factor within 128, and so the sum within 2 × 128 × 127.
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn block<const R: usize>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Tile) {
+    let panel_len = job.depth * PANEL;
+    let (inputs, weights) = (job.inputs[row * job.stride..].as_ptr(), job.weights[panel * panel_len..].as_ptr());
+    let mut sums = [[_mm256_setzero_si256(); 2]; R];
+    for quad in 0..job.depth / QUAD {
+        let line = weights.wrapping_add(quad * QUAD * PANEL);
+        prefetch(line.wrapping_add(panel_len));
+        for half in 0..2 {
+            // SAFETY: the line lies in the panel.
+            let signed = unsafe { _mm256_loadu_si256(line.cast::<__m256i>().add(half)) };
+            let signed = _mm256_xor_si256(signed, _mm256_set1_epi8(i8::MIN));
+            let size = _mm256_abs_epi8(signed);
+            for r in 0..R {
+                // SAFETY: the four bytes lie in one of the job's rows.
+                let four = unsafe { inputs.add(r * job.stride + quad * QUAD).cast::<i32>().read_unaligned() };
+                let pairs = _mm256_maddubs_epi16(size, _mm256_sign_epi8(_mm256_set1_epi32(four), signed));
+                sums[r][half] = _mm256_add_epi32(sums[r][half], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+            }
+        }
+    }
+    for r in 0..R {
+        let sums = Vector([_mm256_castsi256_ps(sums[r][0]), _mm256_castsi256_ps(sums[r][1])]);
+        sums.store(&mut tile.0[row + r][panel * PANEL..][..PANEL]);
+    }
+}

@@ -1,0 +1,117 @@
+//! Rounding rows to eight bits, after a rotation that spreads outliers over all columns.
+//!
+//! Rotating inputs and weights alike leaves their products as they were. Afterwards a row looks
+//! Gaussian however spiky it was, so one scale suits the whole of it.
+
+use super::lanes::{LANES, Lanes};
+
+/// The longest Hadamard transform. Longer rows are cut into windows.
+const WINDOW: usize = 512;
+
+/// Fixed random signs, without which a row of equal numbers would become one spike. They are part of the file format.
+static SIGNS: [f32; WINDOW] = {
+    let (mut signs, mut state, mut i) = ([1.0; WINDOW], 1u32, 0);
+    while i < WINDOW {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        signs[i] = if state >> 31 == 1 { -1.0 } else { 1.0 };
+        i += 1;
+    }
+    signs
+};
+
+/// One stage of the transform within a vector.
+#[inline(always)]
+fn butterfly<V: Lanes, const BIT: usize>(x: V) -> V {
+    x.mul_add(V::splat(1.0).blend::<BIT>(V::splat(-1.0)), x.swap::<BIT>())
+}
+
+/// Two stages of the transform between vectors.
+#[inline(always)]
+fn butterflies<V: Lanes>([a, b, c, d]: [V; 4]) -> [V; 4] {
+    let [a, b, c, d] = [a + b, a - b, c + d, c - d];
+    [a + c, b + d, a - c, b - d]
+}
+
+/// The orthonormal Walsh-Hadamard transform of `window × signs`; the length is a power of two from 64 on.
+#[inline(always)]
+fn hadamard<V: Lanes>(window: &mut [f32], signs: &[f32; WINDOW]) {
+    let scale = V::splat(1.0 / (window.len() as f32).sqrt());
+    let vectors = window.as_chunks_mut::<LANES>().0;
+    for (four, signs) in vectors.as_chunks_mut::<4>().0.iter_mut().zip(signs.as_chunks::<{ 4 * LANES }>().0) {
+        let mut x = [scale; 4];
+        for i in 0..4 {
+            let signed = V::from_array(four[i]) * V::load(&signs[i * LANES..]) * scale;
+            x[i] = butterfly::<V, 8>(butterfly::<V, 4>(butterfly::<V, 2>(butterfly::<V, 1>(signed))));
+        }
+        let x = butterflies(x);
+        *four = [x[0].to_array(), x[1].to_array(), x[2].to_array(), x[3].to_array()];
+    }
+    let mut half = 4;
+    while half < vectors.len() {
+        for pair in vectors.chunks_exact_mut(2 * half) {
+            let (low, high) = pair.split_at_mut(half);
+            for (low, high) in low.iter_mut().zip(high) {
+                let (a, b) = (V::from_array(*low), V::from_array(*high));
+                (*low, *high) = ((a + b).to_array(), (a - b).to_array());
+            }
+        }
+        half *= 2;
+    }
+}
+
+/// Equal windows that cover a row whose length is a multiple of 64. The last may overlap the one before.
+#[inline(always)]
+fn windows(len: usize) -> impl DoubleEndedIterator<Item = std::ops::Range<usize>> {
+    let size = WINDOW.min(1 << len.ilog2());
+    (1..=len.div_ceil(size)).map(move |count| len.min(count * size)).map(move |end| end - size..end)
+}
+
+kernel! {
+    /// Rotates `row`, whose length is a multiple of 64, and rounds it to `out`. Returns the step and the sum of
+    /// `out`. The result is the same on every instruction set.
+    pub fn rotate_and_round<V>(row: &mut [f32], out: &mut [i8]) -> (f32, i32) {
+        for window in windows(row.len()) {
+            hadamard::<V>(&mut row[window], &SIGNS);
+        }
+        // The floor keeps the reciprocal finite for a row of zeros.
+        let mut peaks = V::splat(1e-30);
+        for &chunk in row.as_chunks().0 {
+            peaks = V::from_array(chunk).abs().max(peaks);
+        }
+        let peak = peaks.greatest();
+        let factor = V::splat(127.0 / peak);
+        for (&chunk, out) in row.as_chunks().0.iter().zip(out.as_chunks_mut().0) {
+            *out = (V::from_array(chunk) * factor).round_to_bytes();
+        }
+        (peak / 127.0, out.iter().fold(0, |sum: i32, &byte| sum.wrapping_add(byte.into())))
+    }
+}
+
+kernel! {
+    /// Undoes the rotation of [`rotate_and_round`].
+    pub fn rotate_back<V>(row: &mut [f32]) {
+        for window in windows(row.len()).rev() {
+            hadamard::<V>(&mut row[window.clone()], &[1.0; WINDOW]);
+            for (chunk, &signs) in row[window].as_chunks_mut().0.iter_mut().zip(SIGNS.as_chunks().0) {
+                *chunk = (V::from_array(*chunk) * V::from_array(signs)).to_array();
+            }
+        }
+    }
+}
+
+kernel! {
+    /// Writes `row × factors` to `out`, with zeros after it, and returns `row · direction`, which is not finite
+    /// if any of `row` is not. The other slices are as long as `out`, a multiple of 64.
+    pub fn balance<V>(row: &[f32], factors: &[f32], direction: &[f32], out: &mut [f32]) -> f32 {
+        let mut sums = V::splat(0.0);
+        let (used, rest) = out.split_at_mut(row.len().next_multiple_of(LANES));
+        let constants = factors.as_chunks().0.iter().zip(direction.as_chunks().0);
+        for ((chunk, out), (&factors, &direction)) in row.chunks(LANES).zip(used.as_chunks_mut().0).zip(constants) {
+            let x = V::load(chunk);
+            sums = x.mul_add(V::from_array(direction), sums);
+            *out = (x * V::from_array(factors)).to_array();
+        }
+        rest.fill(0.0);
+        sums.sum()
+    }
+}

@@ -1,0 +1,112 @@
+//! Kernels on one row: activations, norms, rotary positions and the parts of a log-softmax.
+
+use super::lanes::{LANES, Lanes};
+use crate::backend::Activation;
+
+/// NaN stays NaN, so that a fault reaches the logits and is reported.
+#[inline(always)]
+pub(super) fn activate<V: Lanes>(x: V, activation: Activation) -> V {
+    let (zero, one) = (V::splat(0.0), V::splat(1.0));
+    match activation {
+        Activation::Identity => x,
+        Activation::Relu => zero.max(x),
+        Activation::Gelu => {
+            // Half the complementary error function, by Abramowitz and Stegun's 7.1.26.
+            let t = one / x.abs().mul_add(V::splat(0.327_591_1 * std::f32::consts::FRAC_1_SQRT_2), one);
+            let series = t.polynomial([1.061_405_4, -1.453_152, 1.421_413_8, -0.284_496_72, 0.254_829_6, 0.0]);
+            (series * (x * x * V::splat(-0.5)).exp()).mul_add(x.abs() * V::splat(-0.5), zero.max(x))
+        }
+        Activation::GeluTanh => {
+            const SLOPE: f32 = -std::f32::consts::FRAC_2_SQRT_PI * std::f32::consts::SQRT_2;
+            x / (one + (x * (x * x).polynomial([SLOPE * 0.044_715, SLOPE])).exp())
+        }
+        Activation::Silu => x / (one + (zero - x).exp()),
+        Activation::Tanh => one - V::splat(2.0) / (one + (x + x).exp()),
+    }
+}
+
+kernel! {
+    /// `out = activation(first half of both) × second half`.
+    pub fn gate<V>(both: &[f32], activation: Activation, out: &mut [f32]) {
+        let (gates, values) = both.split_at(out.len());
+        for i in (0..out.len()).step_by(LANES) {
+            (activate(V::load(&gates[i..]), activation) * V::load(&values[i..])).store(&mut out[i..]);
+        }
+    }
+}
+
+kernel! {
+    /// A layer norm if `centre`, and otherwise an RMS norm. `bias` is empty for none.
+    pub fn normalise<V>(row: &[f32], centre: bool, epsilon: f32, gain: &[f32], bias: &[f32], out: &mut [f32]) {
+        let (mut sums, mut squares) = (V::splat(0.0), V::splat(0.0));
+        if centre {
+            for chunk in row.chunks(LANES) {
+                sums = sums + V::load(chunk);
+            }
+        }
+        let mean = sums.sum() / row.len() as f32;
+        for chunk in row.chunks(LANES) {
+            let deviation = V::load_or(chunk, mean) - V::splat(mean);
+            squares = deviation.mul_add(deviation, squares);
+        }
+        let factor = V::splat(1.0 / (squares.sum() / row.len() as f32 + epsilon).sqrt());
+        for i in (0..row.len()).step_by(LANES) {
+            let scaled = (V::load(&row[i..]) - V::splat(mean)) * factor * V::load(&gain[i..]);
+            (if bias.is_empty() { scaled } else { scaled + V::load(&bias[i..]) }).store(&mut out[i..]);
+        }
+    }
+}
+
+kernel! {
+    /// Turns the pairs of columns `i` and `i + cosines.len()` in each of `heads`.
+    pub fn turn<V>(heads: &mut [f32], cosines: &[f32], sines: &[f32]) {
+        for head in heads.chunks_exact_mut(2 * cosines.len()) {
+            let (first, second) = head.split_at_mut(cosines.len());
+            for i in (0..cosines.len()).step_by(LANES) {
+                let (x, y) = (V::load(&first[i..]), V::load(&second[i..]));
+                let (cosine, sine) = (V::load(&cosines[i..]), V::load(&sines[i..]));
+                (x * cosine - y * sine).store(&mut first[i..]);
+                (y * cosine + x * sine).store(&mut second[i..]);
+            }
+        }
+    }
+}
+
+/// A run of logits, summed up for a softmax.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mass {
+    /// The greatest logit.
+    pub peak: f32,
+    /// The sum of `exp(logit − peak)`; NaN if any logit is not finite.
+    pub sum: f32,
+}
+
+kernel! {
+    /// Sums up `logits`, of which there is at least one.
+    pub fn mass<V>(logits: &[f32]) -> Mass {
+        let (whole, rest) = logits.as_chunks::<LANES>();
+        let zero = V::splat(0.0);
+        let mut peaks = V::load_or(rest, f32::MIN);
+        // Zero times a number that is not finite is NaN.
+        let mut faults = peaks * zero;
+        for &chunk in whole {
+            peaks = peaks.max(V::from_array(chunk));
+        }
+        let peak = peaks.greatest();
+        let mut sums = if rest.is_empty() { zero } else { (V::load_or(rest, f32::MIN) - V::splat(peak)).exp() };
+        for &chunk in whole {
+            faults = V::from_array(chunk).mul_add(zero, faults);
+            sums = sums + (V::from_array(chunk) - V::splat(peak)).exp();
+        }
+        Mass { peak, sum: (sums + faults).sum() }
+    }
+}
+
+kernel! {
+    /// `out += weight × (logits − normaliser)`.
+    pub fn add_log_probabilities<V>(logits: &[f32], normaliser: f32, weight: f32, out: &mut [f32]) {
+        for (logits, out) in logits.chunks(LANES).zip(out.chunks_mut(LANES)) {
+            ((V::load(logits) - V::splat(normaliser)) * V::splat(weight) + V::load(out)).store(out);
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! One tile of a matrix product, and what is done to it on its way out.
+//!
+//! Weights come in *panels* of sixteen outputs. An f32 panel is `[depth, 16]`. An int8 panel is
+//! `[depth / 4, 16, 4]`, with 128 added to each weight: a 64-byte line of it is an operand of VNNI,
+//! and sixteen lines are one of AMX.
+
+use super::Isa;
+use super::isa::Kind;
+use super::lanes::{LANES, Lanes, prefetch};
+use super::rows::activate;
+use crate::backend::Activation;
+
+/// Outputs in one panel.
+pub const PANEL: usize = LANES;
+/// Neighbouring inputs whose int8 weights lie together.
+pub const QUAD: usize = 4;
+/// The depth of an int8 panel is a multiple of this.
+pub const DEPTH_STEP: usize = 64;
+/// The stored byte of the weight zero.
+pub const ZERO_POINT: i32 = 128;
+/// The most panels in a tile.
+pub const TILE_PANELS: usize = 4;
+/// The most columns in a tile.
+pub const TILE_COLUMNS: usize = TILE_PANELS * PANEL;
+/// The most rows in a tile.
+pub const TILE_ROWS: usize = 128;
+
+/// Raw sums: numbers after an f32 product, and the bits of an `i32` after an int8 one.
+#[repr(C, align(64))]
+pub struct Tile(pub [[f32; TILE_COLUMNS]; TILE_ROWS]);
+
+impl Default for Tile {
+    fn default() -> Self {
+        Self([[0.0; TILE_COLUMNS]; TILE_ROWS])
+    }
+}
+
+/// The operands of an f32 tile.
+pub struct Floats<'a> {
+    /// `[rows, depth]`.
+    pub inputs: &'a [f32],
+    /// Whole panels.
+    pub weights: &'a [f32],
+    pub depth: usize,
+}
+
+/// The operands of an int8 tile.
+pub struct Integers<'a> {
+    /// `[rows, stride]`, within ±127. AMX wants it to go on to a multiple of sixteen rows.
+    pub inputs: &'a [i8],
+    pub stride: usize,
+    /// `[rows]`: the sum of each row's inputs.
+    pub totals: &'a [i32],
+    /// Whole panels.
+    pub weights: &'a [u8],
+    pub depth: usize,
+}
+
+impl Integers<'_> {
+    #[inline]
+    pub(super) fn rows(&self) -> usize {
+        self.totals.len()
+    }
+
+    #[inline]
+    pub(super) fn panels(&self) -> usize {
+        self.weights.len() / (self.depth * PANEL)
+    }
+}
+
+/// Writes the exact products of inputs and weights: the same on every instruction set.
+pub fn multiply_integers(isa: Isa, job: &Integers<'_>, tile: &mut Tile) {
+    assert!(job.rows() <= TILE_ROWS && job.panels() <= TILE_PANELS && job.depth.is_multiple_of(DEPTH_STEP));
+    assert!(job.depth <= job.stride && job.rows() * job.stride <= job.inputs.len());
+    // SAFETY: the sizes have just been checked, and an `Isa` exists only if the processor has it.
+    #[allow(unused_unsafe)]
+    unsafe {
+        match isa.kind() {
+            Kind::Scalar => super::scalar::multiply(job, tile),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => super::avx2::multiply(job, tile),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Amx if super::amx::suits(job) => super::amx::multiply(job, tile),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 | Kind::Amx => super::avx512::multiply(job, tile),
+            #[cfg(target_arch = "aarch64")]
+            Kind::Neon => super::neon::multiply(job, tile),
+            #[cfg(target_arch = "aarch64")]
+            Kind::NeonDot => super::neon::multiply_with_dot(job, tile),
+        }
+    }
+}
+
+kernel! {
+    /// Writes the products of inputs and weights, each summed in the order of its inputs.
+    pub fn multiply_floats<V>(job: &Floats<'_>, tile: &mut Tile) {
+        let (rows, panels) = (job.inputs.len() / job.depth, job.weights.len() / (job.depth * PANEL));
+        if V::ROOMY && panels == TILE_PANELS {
+            for_row_blocks!(rows, 6, |row, R| float_block::<V, R, TILE_PANELS>(job, row, 0, tile));
+            return;
+        }
+        for panel in 0..panels {
+            for_row_blocks!(rows, 6, |row, R| float_block::<V, R, 1>(job, row, panel, tile));
+        }
+    }
+}
+
+/// `R` rows from `row` on, by `P` panels from `panel` on.
+#[inline(always)]
+fn float_block<V: Lanes, const R: usize, const P: usize>(job: &Floats<'_>, row: usize, panel: usize, tile: &mut Tile) {
+    let (depth, panel_len) = (job.depth, job.depth * PANEL);
+    let inputs = job.inputs[row * depth..][..R * depth].as_ptr();
+    let weights = job.weights[panel * panel_len..][..P * panel_len].as_ptr();
+    let mut sums = [[V::splat(0.0); P]; R];
+    for k in 0..depth {
+        let mut lines = [V::splat(0.0); P];
+        for p in 0..P {
+            let line = weights.wrapping_add(p * panel_len + k * PANEL);
+            prefetch(line.wrapping_add(32 * PANEL));
+            // SAFETY: the line lies in the slice that `weights` came from.
+            lines[p] = unsafe { V::read(line) };
+        }
+        for r in 0..R {
+            // SAFETY: the number lies in the slice that `inputs` came from.
+            let input = V::splat(unsafe { *inputs.add(r * depth + k) });
+            for p in 0..P {
+                sums[r][p] = input.mul_add(lines[p], sums[r][p]);
+            }
+        }
+    }
+    for r in 0..R {
+        for p in 0..P {
+            sums[r][p].store(&mut tile.0[row + r][(panel + p) * PANEL..][..PANEL]);
+        }
+    }
+}
+
+/// What turns integer sums into numbers: `sum × row scale × column scale + row shift × column shift`.
+pub struct Scales<'a> {
+    pub row_scales: &'a [f32],
+    pub row_shifts: &'a [f32],
+    pub column_scales: &'a [f32],
+    pub column_shifts: &'a [f32],
+}
+
+/// How the columns of a tile from `skip` on become results. The slices start at that column.
+pub struct Epilogue<'a> {
+    pub skip: usize,
+    /// Present after an int8 product.
+    pub scales: Option<Scales<'a>>,
+    /// Empty for none.
+    pub bias: &'a [f32],
+    pub activation: Activation,
+    /// Whether results are added to what is there.
+    pub accumulate: bool,
+}
+
+kernel! {
+    /// Writes the first `width` results of each row to `out[row][start..]`.
+    pub fn finish<V>(tile: &Tile, epilogue: &Epilogue<'_>, out: &mut [&mut [f32]], start: usize, width: usize) {
+        for column in (0..width).step_by(LANES) {
+            let bias = if epilogue.bias.is_empty() { V::splat(0.0) } else { V::load(&epilogue.bias[column..]) };
+            let (scale, shift) = match &epilogue.scales {
+                Some(scales) => (V::load(&scales.column_scales[column..]), V::load(&scales.column_shifts[column..])),
+                None => (bias, bias),
+            };
+            for (row, (sums, out)) in tile.0.iter().zip(out.iter_mut()).enumerate() {
+                let sums = V::load(&sums[epilogue.skip + column..]);
+                let result = match &epilogue.scales {
+                    Some(scales) => {
+                        let rest = shift.mul_add(V::splat(scales.row_shifts[row]), bias);
+                        sums.convert_integers().mul_add(scale * V::splat(scales.row_scales[row]), rest)
+                    }
+                    None => sums + bias,
+                };
+                let result = activate(result, epilogue.activation);
+                let out = &mut out[start + column..start + width];
+                (if epilogue.accumulate { V::load(out) + result } else { result }).store(out);
+            }
+        }
+    }
+}
