@@ -1,10 +1,15 @@
 //! Opens a model of any kind, by what its bytes say it is.
 
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::base::{Bytes, Container, Device, Error, LoadMode, Monitor, Precision, Result};
+use crate::base::{Bytes, Container, Device, Error, Input, LoadMode, Monitor, Precision, Result};
 use crate::lm::Model;
+use crate::ngram::{self, ArpaOptions, NgramModel};
+use crate::text::Lines;
 
 /// How to open a model. Settings that do not apply to its kind are ignored.
 #[derive(Clone, Debug, Default)]
@@ -19,9 +24,145 @@ pub struct OpenOptions {
     pub monitor: Monitor,
 }
 
-/// Opens the model at `path`.
+/// Opens the model at `path`: a `.lugha` file, an ARPA file, a network's folder or `hf:NAME`.
+/// Files may be compressed or piped, though only a plain `.lugha` file opens at once.
 pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
-    let container =
-        Container::parse(&Bytes::open(path, options.load_mode)?).map_err(|error| error.at(path.display()))?;
-    Err(Error::unsupported(format!("this build cannot open models of kind {:?}", container.kind())).at(path.display()))
+    if is_network_path(path) {
+        return network::open(path, options);
+    }
+    ModelFile::open(path, options.load_mode)?.into_model(options)
+}
+
+/// Opens a model file that is already in memory or mapped; `name` stands for it in messages.
+pub fn open_bytes(bytes: Bytes, name: &str, options: &OpenOptions) -> Result<Arc<dyn Model>> {
+    ModelFile::from_bytes(bytes, name)?.into_model(options)
+}
+
+/// Opens a `.lugha` or ARPA file that must hold an n-gram model.
+pub fn open_ngram(path: &Path, options: &OpenOptions, arpa: &ArpaOptions) -> Result<NgramModel> {
+    if is_network_path(path) {
+        return Err(Error::bad_input("this names a folder or a network, not an n-gram file").at(path.display()));
+    }
+    ModelFile::open(path, options.load_mode)?.into_ngram(arpa, &options.monitor)
+}
+
+/// What a model file holds.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Description {
+    /// "lugha" or "arpa".
+    pub format: &'static str,
+    /// The kind of model, such as "ngram".
+    pub kind: String,
+    /// What that kind records about itself.
+    pub metadata: serde_json::Value,
+    /// The size of each section in bytes; for ARPA, as it is once read.
+    pub sections: BTreeMap<String, usize>,
+    /// Whether all of the file was read and found sound.
+    pub verified: bool,
+}
+
+/// Describes the `.lugha` or ARPA file at `path`. If `verify`, it fails unless every checksum holds.
+pub fn describe(path: &Path, verify: bool, monitor: &Monitor) -> Result<Description> {
+    if is_network_path(path) {
+        let message = "this names a folder or a download, not a model file; `lugha convert` makes one of a network";
+        return Err(Error::bad_input(message).at(path.display()));
+    }
+    let (format, container) = match ModelFile::open(path, LoadMode::Map)? {
+        ModelFile::Container { container, .. } => ("lugha", container),
+        arpa => ("arpa", arpa.into_ngram(&ArpaOptions::default(), monitor)?.container().clone()),
+    };
+    if verify {
+        container.verify(monitor).map_err(|error| error.at(path.display()))?;
+    }
+    Ok(Description {
+        format,
+        kind: container.kind().into(),
+        metadata: container.metadata()?,
+        sections: container.sections().map(|(name, bytes)| (name.into(), bytes.len())).collect(),
+        verified: verify,
+    })
+}
+
+fn is_network_path(path: &Path) -> bool {
+    path.is_dir() || path.as_os_str().as_encoded_bytes().starts_with(b"hf:")
+}
+
+/// A file whose format is known.
+enum ModelFile {
+    Container { container: Container, name: String },
+    Arpa(Box<Lines>),
+}
+
+/// Enough of the start of `reader` to hold any signature.
+fn read_start(reader: impl Read, name: &str) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    reader.take(64).read_to_end(&mut start).map_err(|cause| Error::io(name, &cause))?;
+    Ok(start)
+}
+
+impl ModelFile {
+    fn open(path: &Path, mode: LoadMode) -> Result<Self> {
+        let name = path.display().to_string();
+        let file = File::open(path).map_err(|cause| Error::io(&name, &cause))?;
+        let start = read_start(&file, &name)?;
+        if Container::has_magic(&start) && file.metadata().is_ok_and(|metadata| metadata.is_file()) {
+            return Self::from_bytes(Bytes::from_file(&file, 0, None, mode).map_err(|error| error.at(&name))?, &name);
+        }
+        Self::from_stream(Input::new(name, Cursor::new(start).chain(file))?)
+    }
+
+    fn from_bytes(bytes: Bytes, name: &str) -> Result<Self> {
+        if !Container::has_magic(&bytes) {
+            return Self::from_stream(Input::new(name, Cursor::new(bytes))?);
+        }
+        Ok(Self::Container { container: Container::parse(&bytes).map_err(|error| error.at(name))?, name: name.into() })
+    }
+
+    fn from_stream(mut input: Input) -> Result<Self> {
+        let name = input.name().to_owned();
+        let mut start = read_start(&mut input, &name)?;
+        if Container::has_magic(&start) {
+            input.read_to_end(&mut start).map_err(|cause| Error::io(&name, &cause))?;
+            Self::from_bytes(Bytes::copy_of(&start)?, &name)
+        } else if ngram::is_kenlm_binary(&start) {
+            let message =
+                "this is a KenLM binary, which Lugha cannot read yet; use the ARPA file that it was built from";
+            Err(Error::unsupported(message).at(name))
+        } else {
+            Ok(Self::Arpa(Box::new(Lines::new(Input::new(name, Cursor::new(start).chain(input))?))))
+        }
+    }
+
+    fn into_ngram(self, arpa: &ArpaOptions, monitor: &Monitor) -> Result<NgramModel> {
+        match self {
+            Self::Container { container, name } => {
+                NgramModel::from_container(container).map_err(|error| error.at(name))
+            }
+            Self::Arpa(lines) => ngram::read_arpa(*lines, arpa, monitor),
+        }
+    }
+
+    fn into_model(self, options: &OpenOptions) -> Result<Arc<dyn Model>> {
+        match self {
+            Self::Container { container, name } if container.kind() != ngram::KIND => {
+                network::from_container(&container, options).map_err(|error| error.at(name))
+            }
+            file => Ok(Arc::new(file.into_ngram(&ArpaOptions::default(), &options.monitor)?)),
+        }
+    }
+}
+
+/// Stands in for `engine::network` in a build without networks.
+mod network {
+    use super::*;
+
+    const MISSING: &str = "this build of Lugha has no networks; build it with the `neural` feature";
+
+    pub fn open(path: &Path, _options: &OpenOptions) -> Result<Arc<dyn Model>> {
+        Err(Error::unsupported(format!("a folder or hf: name stands for a network, but {MISSING}")).at(path.display()))
+    }
+
+    pub fn from_container(container: &Container, _options: &OpenOptions) -> Result<Arc<dyn Model>> {
+        Err(Error::unsupported(format!("the model is of kind {:?}, but {MISSING}", container.kind())))
+    }
 }

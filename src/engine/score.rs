@@ -1,1 +1,285 @@
-//! Scores text, and predicts the next token.
+//! Scores text, and predicts the next token, with any model.
+
+use std::sync::Arc;
+
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use crate::base::{Error, ErrorKind, Monitor, Result, Threads};
+use crate::lm::{Candidate, Context, Info, Model, Rows, Scorer, ScorerOptions, StateId};
+use crate::text::{Block, Lines, Token, Units, is_blank, nfc, words};
+
+/// About the most tokens whose states are held at once.
+const BATCH_TOKENS: usize = 4096;
+/// The bytes of text that a thread takes at a time.
+const BLOCK_SIZE: usize = 1 << 16;
+
+/// Whether a step is a look-up, rather than work for a network that wants whole sentences at once.
+fn is_look_up(info: &Info) -> bool {
+    info.context_length.is_some()
+}
+
+fn check_length(info: &Info, tokens: usize) -> Result<()> {
+    match info.max_length {
+        Some(most) if tokens > most => {
+            Err(Error::bad_input(format!("the text has {tokens} tokens, and the model takes at most {most}; split it")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Scores whole sentences in batches. Keep one for many calls: a network's scorer is costly to make.
+pub struct SentenceScorer {
+    model: Arc<dyn Model>,
+    scorer: Box<dyn Scorer>,
+}
+
+impl SentenceScorer {
+    /// A scorer of sentences in the tokens of `model`.
+    pub fn new(model: &Arc<dyn Model>, options: &ScorerOptions) -> Result<Self> {
+        Ok(Self { model: Arc::clone(model), scorer: Arc::clone(model).scorer(options)? })
+    }
+
+    /// For each sentence, the natural logarithm of each token's probability and then of the end's.
+    pub fn score(&mut self, sentences: &[&[Token]]) -> Result<Vec<Vec<f32>>> {
+        for (sentence, number) in sentences.iter().zip(1..) {
+            check_length(self.model.info(), sentence.len())
+                .map_err(|error| error.at(format_args!("sentence {number}")))?;
+        }
+        let (mut scores, mut budget) = (Vec::with_capacity(sentences.len()), BATCH_TOKENS);
+        while scores.len() < sentences.len() {
+            let (rest, mut size) = (&sentences[scores.len()..], 0);
+            let fitting = rest.iter().take_while(|sentence| {
+                size += sentence.len() + 1;
+                size <= budget
+            });
+            let batch = &rest[..fitting.count().max(1)];
+            let outcome = self.score_batch(batch);
+            self.scorer.retain(&[])?;
+            match outcome {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch.len() > 1 => budget /= 2,
+                outcome => scores.extend(outcome?),
+            }
+        }
+        Ok(scores)
+    }
+
+    /// Walks all sentences side by side, one position at a time.
+    fn score_batch(&mut self, sentences: &[&[Token]]) -> Result<Vec<Vec<f32>>> {
+        let (end, is_look_up) = (self.model.info().end, is_look_up(self.model.info()));
+        // Longest first, so that those still going are always a prefix.
+        let mut by_length: Vec<usize> = (0..sentences.len()).collect();
+        by_length.sort_by_key(|&index| std::cmp::Reverse(sentences[index].len()));
+        let going =
+            |position: usize| by_length.iter().copied().take_while(move |&index| sentences[index].len() >= position);
+        let positions = 0..=sentences[by_length[0]].len();
+
+        // One entry for each pair of a history and the token after it, by position and then by sentence.
+        let mut from = vec![self.scorer.start(&Context::default())?; sentences.len()];
+        let (mut tokens, mut flat) = (Vec::new(), Vec::new());
+        for position in positions.clone() {
+            let first = tokens.len();
+            tokens.extend(going(position).map(|index| sentences[index].get(position).copied().unwrap_or(end)));
+            flat.resize(tokens.len(), 0.0);
+            let (ending, last) = (first + going(position + 1).count(), tokens.len());
+            from.resize(last + ending - first, StateId::default());
+            let (histories, next) = from.split_at_mut(last);
+            if is_look_up {
+                self.scorer.step(&histories[first..ending], &tokens[first..ending], &mut flat[first..ending], next)?;
+                self.scorer.finish(&histories[ending..], &mut flat[ending..])?;
+            } else {
+                self.scorer.advance(&histories[first..ending], &tokens[first..ending], next)?;
+            }
+        }
+        if !is_look_up {
+            self.scorer.score(&from, &tokens, &mut flat)?;
+        }
+        if flat.iter().any(|score| score.is_nan()) {
+            return Err(Error::bad_input("the model gave NaN for a score; check its file with `lugha info --verify`"));
+        }
+        let mut scores: Vec<Vec<f32>> =
+            sentences.iter().map(|sentence| Vec::with_capacity(sentence.len() + 1)).collect();
+        positions.flat_map(going).zip(flat).for_each(|(index, score)| scores[index].push(score));
+        Ok(scores)
+    }
+}
+
+/// [`SentenceScorer::score`], once.
+pub fn score_sentences(
+    model: &Arc<dyn Model>,
+    sentences: &[&[Token]],
+    options: &ScorerOptions,
+) -> Result<Vec<Vec<f32>>> {
+    SentenceScorer::new(model, options)?.score(sentences)
+}
+
+/// The `k` likeliest tokens after `context`, best first, or all that are allowed if those are fewer.
+pub fn top_k(
+    model: &Arc<dyn Model>,
+    context: &Context<'_>,
+    k: usize,
+    options: &ScorerOptions,
+) -> Result<Vec<Candidate>> {
+    check_length(model.info(), context.prompt.len())?;
+    let width = model.info().vocabulary().len();
+    let mut winners = vec![Candidate::NONE; k.min(width)];
+    let mut scorer = Arc::clone(model).scorer(options)?;
+    let state = scorer.start(context)?;
+    if k > 0 {
+        scorer.best(&[state], 1.0, &mut Rows::new(1, width), winners.len(), &mut winners)?;
+    }
+    winners.retain(|winner| winner.token != Candidate::NONE.token);
+    Ok(winners)
+}
+
+/// Sums over scored sentences. The end of each counts as one token and one character.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    /// The lines that are not blank.
+    pub sentences: u64,
+    /// The tokens, unknown ones included.
+    pub tokens: u64,
+    /// The unknown tokens.
+    pub oov: u64,
+    /// The characters.
+    pub characters: u64,
+    /// The log10 probability of all tokens.
+    pub log10: f64,
+    /// The log10 probability of the known tokens.
+    pub log10_without_oov: f64,
+}
+
+impl Totals {
+    /// The perplexity of all tokens.
+    pub fn perplexity(&self) -> f64 {
+        10_f64.powf(-self.log10 / self.tokens as f64)
+    }
+
+    /// The perplexity of the known tokens.
+    pub fn perplexity_without_oov(&self) -> f64 {
+        10_f64.powf(-self.log10_without_oov / (self.tokens - self.oov) as f64)
+    }
+
+    /// The cross-entropy in a unit that does not depend on the model's tokens.
+    pub fn bits_per_character(&self) -> f64 {
+        -self.log10 * std::f64::consts::LOG2_10 / self.characters as f64
+    }
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.sentences += other.sentences;
+        self.tokens += other.tokens;
+        self.oov += other.oov;
+        self.characters += other.characters;
+        self.log10 += other.log10;
+        self.log10_without_oov += other.log10_without_oov;
+    }
+}
+
+impl Serialize for Totals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("Totals", 7)?;
+        object.serialize_field("sentences", &self.sentences)?;
+        object.serialize_field("tokens", &self.tokens)?;
+        object.serialize_field("oov", &self.oov)?;
+        object.serialize_field("log10", &self.log10)?;
+        object.serialize_field("perplexity", &self.perplexity())?;
+        object.serialize_field("perplexity_without_oov", &self.perplexity_without_oov())?;
+        object.serialize_field("bits_per_character", &self.bits_per_character())?;
+        object.end()
+    }
+}
+
+/// One line of text and its scores. A blank line has no tokens, and counts for nothing.
+#[derive(Clone, Debug, Default)]
+pub struct ScoredLine {
+    /// The line's number in its file, from 1.
+    pub number: u64,
+    /// Its tokens, and then the end token.
+    pub tokens: Vec<Token>,
+    /// The natural logarithm of each token's probability.
+    pub scores: Vec<f32>,
+    /// Its sums.
+    pub totals: Totals,
+}
+
+/// The characters that a model with these `units` predicts in `line`, with one for its end.
+fn characters(line: &str, units: Units) -> u64 {
+    if units == Units::Pieces {
+        return line.chars().count() as u64 + 1;
+    }
+    let line = nfc(line);
+    let words = words(line.as_bytes()).filter(|&word| word != b"<s>" && word != b"</s>");
+    let with_separator = |word: &[u8]| word.iter().filter(|&&byte| byte & 0xc0 != 0x80).count() as u64 + 1;
+    words.map(with_separator).sum::<u64>().max(1)
+}
+
+/// Scores text line for line, on several threads.
+pub struct TextScorer {
+    threads: Threads,
+    /// One for each thread. A network gets one, which has all the threads.
+    scorers: Vec<SentenceScorer>,
+}
+
+impl TextScorer {
+    /// A scorer that uses `options.threads` in the way that suits `model`.
+    pub fn new(model: &Arc<dyn Model>, options: &ScorerOptions) -> Result<Self> {
+        let (outer, inner) = if is_look_up(model.info()) { (options.threads, 1) } else { (1, options.threads) };
+        let (threads, mut options) = (Threads::new(outer)?, options.clone());
+        options.threads = inner;
+        let scorers = (0..threads.count()).map(|_| SentenceScorer::new(model, &options)).collect::<Result<_>>()?;
+        Ok(Self { threads, scorers })
+    }
+
+    /// Scores the next stretch of `lines`; `None` at their end.
+    pub fn next_lines(&mut self, lines: &mut Lines, monitor: &Monitor) -> Result<Option<Vec<ScoredLine>>> {
+        let blocks = std::iter::from_fn(|| lines.next_block(BLOCK_SIZE).transpose()).take(self.scorers.len());
+        let jobs: Vec<_> = blocks.collect::<Result<Vec<_>>>()?.into_iter().zip(&mut self.scorers).collect();
+        let (name, mut scored) = (lines.name(), Vec::new());
+        for block in self.threads.map(jobs, |(block, scorer)| score_block(scorer, &block, name)) {
+            scored.extend(block?);
+        }
+        let Some(last) = scored.last() else { return Ok(None) };
+        monitor.progress("scoring lines", last.number, None)?;
+        Ok(Some(scored))
+    }
+}
+
+fn score_block(scorer: &mut SentenceScorer, block: &Block, name: &str) -> Result<Vec<ScoredLine>> {
+    let info = scorer.model.info().clone();
+    let mut lines = Vec::new();
+    for line in block.text_lines(name) {
+        let (number, text) = line?;
+        let mut line = ScoredLine { number, ..ScoredLine::default() };
+        if !is_blank(text.as_bytes()) {
+            let encoded =
+                info.tokenizer.encode(text, &mut line.tokens).and_then(|()| check_length(&info, line.tokens.len()));
+            encoded.map_err(|error| error.at(format_args!("{name}:{number}")))?;
+            line.tokens.push(info.end);
+            line.totals.characters = characters(text, info.tokenizer.units());
+        }
+        lines.push(line);
+    }
+    let sentences: Vec<&[Token]> = lines.iter().filter_map(|line| Some(line.tokens.split_last()?.1)).collect();
+    let scores = scorer.score(&sentences)?;
+    for (line, scores) in lines.iter_mut().filter(|line| !line.tokens.is_empty()).zip(scores) {
+        let totals = &mut line.totals;
+        (totals.sentences, totals.tokens) = (1, scores.len() as u64);
+        for (&token, &score) in line.tokens.iter().zip(&scores) {
+            totals.log10 += log10(score);
+            // Some networks use one token for both the end and the unknown.
+            if Some(token) == info.unknown && token != info.end {
+                totals.oov += 1;
+            } else {
+                totals.log10_without_oov += log10(score);
+            }
+        }
+        line.scores = scores;
+    }
+    Ok(lines)
+}
+
+/// A score as the field's tools print it.
+pub fn log10(score: f32) -> f64 {
+    f64::from(score) * std::f64::consts::LOG10_E
+}

@@ -1,1 +1,53 @@
 //! Back-off n-gram models: estimation, ARPA files, and layouts that are queried in place.
+//!
+//! Everything meets at `Tables`, the n-grams as sorted arrays. Estimation and the ARPA reader make
+//! them; a layout is built from them and can give them back; the ARPA writer prints them.
+//!
+//! ```
+//! use lugha::base::{Input, Monitor};
+//! use lugha::lm::Lookup;
+//! use lugha::ngram::{EstimateOptions, estimate};
+//! use lugha::text::Lines;
+//!
+//! let text = Input::new("example", &b"the cat sat\nthe cat ran\na dog sat\n"[..]).map(Lines::new);
+//! let model = estimate([text], &EstimateOptions::default(), &Monitor::default())?;
+//! let (_, after_the) = model.step(&model.start(true), model.token(b"the"));
+//! assert!(model.step(&after_the, model.token(b"cat")).0 > model.step(&after_the, model.token(b"dog")).0);
+//! # Ok::<(), lugha::Error>(())
+//! ```
+
+mod arpa;
+mod estimate;
+mod fast;
+mod model;
+mod parts;
+mod scorer;
+mod tables;
+
+pub use arpa::{ArpaOptions, read_arpa};
+pub use estimate::{EstimateOptions, estimate};
+pub use fast::State;
+pub use model::NgramModel;
+
+use crate::text::Token;
+
+/// The kind of container that holds an n-gram model.
+pub const KIND: &str = "ngram";
+
+/// The token of `<unk>` in every n-gram model.
+pub const UNKNOWN: Token = 0;
+/// The token of `<s>` in every n-gram model. It is never predicted: its score is minus infinity.
+pub const START: Token = 1;
+/// The token of `</s>` in every n-gram model.
+pub const END: Token = 2;
+
+/// The highest order that a model may have.
+pub const MAX_ORDER: usize = 64;
+
+/// The names of [`UNKNOWN`], [`START`] and [`END`].
+const MARKERS: [&str; 3] = ["<unk>", "<s>", "</s>"];
+
+/// Whether `start`, the first bytes of a file, are those of a KenLM binary.
+pub fn is_kenlm_binary(start: &[u8]) -> bool {
+    start.starts_with(b"mmap lm http://kheafield.com/code")
+}
