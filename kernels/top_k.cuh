@@ -56,7 +56,6 @@ KERNEL(shortlist, 256, Select) {
     const RowParts parts = a.parts[blockIdx.y], next = a.parts[blockIdx.y + 1];
     if (threadIdx.x == 0) {
         found = 0;
-        bar = 0;
     }
 
     float values[PER_THREAD] = {};
@@ -105,7 +104,8 @@ KERNEL(shortlist, 256, Select) {
             best_place = place_of(i);
         }
     }
-    leaders[threadIdx.x] = best > -infinity() ? rank_of(best, start + best_place) : 0;
+    // A group with nothing allowed is led by a number of its own below every rank, so that no two leaders tie.
+    leaders[threadIdx.x] = best > -infinity() ? rank_of(best, start + best_place) : threadIdx.x;
     __syncthreads();
     if (k <= 24 && threadIdx.x < 32) {
         Rank leader = 0;
@@ -124,8 +124,8 @@ KERNEL(shortlist, 256, Select) {
         for (int thread = 0; thread < 256; thread++) {
             better += leaders[thread] > leaders[threadIdx.x];
         }
-        if (better == k - 1) {
-            bar = leaders[threadIdx.x];
+        if (better == min(k, 256) - 1) {
+            bar = k <= 256 ? leaders[threadIdx.x] : 0;
         }
     }
     __syncthreads();

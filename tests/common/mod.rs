@@ -10,9 +10,9 @@ pub fn data(path: &str) -> PathBuf {
     Path::new(&std::env::var_os("LUGHA_TEST_DATA").expect("LUGHA_TEST_DATA is set")).join(path)
 }
 
-/// A path in the checkout.
+/// A path in the checkout, which is the working folder of tests, also of prebuilt ones on another machine.
 pub fn checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    std::path::absolute(path).expect("there is a working folder")
 }
 
 #[track_caller]

@@ -1,0 +1,79 @@
+//! Checks that need an NVIDIA GPU. `tests/cuda/gpu-check` runs them; those named `small_*` also under compute-sanitizer.
+
+use lugha::backend::cuda::{Cuda, cards};
+use lugha::backend::{Backend, Queue};
+use lugha::base::{ErrorKind, Precision};
+
+use crate::cases::{self, Attend, Head, Normalise, compare};
+
+fn backends() -> impl Iterator<Item = Cuda> {
+    let bf16 = cards().unwrap()[0].has_bf16().then_some(Precision::Bf16);
+    [Precision::F32, Precision::F16].into_iter().chain(bf16).map(|precision| Cuda::new(0, Some(precision), false).unwrap())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn small_tiles_and_chunks_equal_the_cpu() {
+    backends().for_each(|cuda| cases::small(&cuda).unwrap());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn attention_equals_the_cpu_at_full_size() {
+    for cuda in backends() {
+        compare(&cuda, &Normalise { rows: 3000, width: 768 }).unwrap();
+        for lengths in [&[1][..], &[5, 9, 2], &[31; 64], &[1500], &[600, 1, 77, 129]] {
+            for (heads, kv_heads, width) in [(8, 8, 64), (9, 3, 64), (4, 2, 128), (2, 2, 256), (3, 3, 20)] {
+                for causal in [false, true] {
+                    compare(&cuda, &Attend { lengths, causal, heads, kv_heads, width, relative: heads == 8 }).unwrap();
+                }
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_head_equals_the_cpu_over_batches_beams_and_vocabularies() {
+    for cuda in backends() {
+        for vocabulary in [33, 4096, 32128, 58101, 256_206] {
+            for (batch, beam) in [(1, 1), (1, 4), (7, 5), (3, 32), (64, 4), (130, 2)] {
+                compare(&cuda, &Head { rows: batch * beam, vocabulary, k: 2 * beam }).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn exhausted_memory_is_an_error_that_passes() {
+    let cuda = Cuda::new(0, None, false).unwrap();
+    let mut queue = cuda.queue(1).unwrap();
+    let pool = queue.state_pool(1 << 20);
+    assert_eq!(queue.reserve(pool, 1 << 20).unwrap_err().kind(), ErrorKind::OutOfMemory);
+    queue.reserve(pool, 1).unwrap();
+    cases::small(&cuda).unwrap();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn use_after_a_fork_is_an_error() {
+    let cuda = Cuda::new(0, None, false).unwrap();
+    let mut queue = cuda.queue(1).unwrap();
+    let buffer = queue.buffer(2);
+    queue.write(buffer, &[1.0, 2.0]).unwrap();
+    // SAFETY: the child only calls the library, whose allocator survives a fork, and leaves by `_exit`.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let errors = [queue.read(buffer).err(), cuda.vector(&[1.0]).err(), Cuda::new(0, None, false).err()];
+        let refused = errors.iter().all(|error| error.as_ref().is_some_and(|error| error.to_string().contains("forked")));
+        drop((queue, cuda));
+        // SAFETY: it ends the child at once.
+        unsafe { libc::_exit(i32::from(!refused)) };
+    }
+    let mut status = -1;
+    // SAFETY: `status` is a live local.
+    unsafe { libc::waitpid(child, &raw mut status, 0) };
+    assert_eq!(status, 0);
+    assert_eq!(queue.read(buffer).unwrap(), [1.0, 2.0]);
+}
