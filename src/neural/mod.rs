@@ -1,1 +1,28 @@
-//! Neural language models and translators, written once for every back end.
+//! Networks as models: a feed-forward LM, and the transformer families that score and translate.
+//!
+//! A [`Checkpoint`] is a model on the host, read from a Hugging Face folder or a `.lugha` file. A
+//! [`Network`] is a checkpoint put on a back end. There is one transformer block; a family only
+//! says what shape it has and what its weights are called.
+
+mod checkpoint;
+mod config;
+mod families;
+mod feed_forward;
+mod files;
+mod generation;
+#[cfg(feature = "hub")]
+mod hub;
+mod languages;
+mod loader;
+mod network;
+mod scorer;
+mod shape;
+mod tokenizers;
+mod transformer;
+
+pub use checkpoint::{Checkpoint, KIND};
+pub use generation::{EarlyStopping, Generation};
+#[cfg(feature = "hub")]
+pub use hub::Hub;
+pub use languages::Direction;
+pub use network::Network;

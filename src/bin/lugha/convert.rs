@@ -1,10 +1,23 @@
 //! `lugha convert`.
 
+use std::path::PathBuf;
+
+use lugha::base::Precision;
+
 use crate::common::{Failure, Terminal};
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// A Hugging Face folder, hf:NAME, or a network's .lugha file
+    model: PathBuf,
+    /// The .lugha file to write
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Number format of the weights: int8 or f32 for the CPU; f16, bf16 or f32 for CUDA
+    #[arg(long, default_value = "int8")]
+    precision: Precision,
+}
 
-pub fn run(_arguments: Arguments, _terminal: &Terminal) -> Result<(), Failure> {
-    Err(Failure::Usage("this command is not built yet".into()))
+pub fn run(Arguments { model, output, precision }: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+    Ok(lugha::engine::network::convert(&model, &output, Some(precision), terminal.monitor())?)
 }

@@ -1,0 +1,181 @@
+//! A network on the host: read from a Hugging Face folder or a `.lugha` file, and not yet on any back end.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::config::Config;
+use super::families::{Family, Plan};
+use super::files::{self, Tensor};
+use super::generation::Generation;
+use super::languages::Languages;
+use super::shape::Shape;
+use super::tokenizers::Tokenizers;
+use crate::backend::Weights;
+use crate::base::{Array, Container, Error, ErrorKind, Monitor, Precision, Result};
+use crate::text::subwords::Subwords;
+use crate::text::{Token, Tokenizer};
+
+/// The kind of container that holds a network.
+pub const KIND: &str = "network";
+
+/// All that is known of a network besides its weights and tokenisers: a container's metadata.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Description {
+    /// The `model_type` of `config.json`.
+    pub family: String,
+    /// What a conversion made of the matrices.
+    pub precision: Option<Precision>,
+    /// Whether activations overflow IEEE half precision.
+    pub wide_range: bool,
+    /// The token that every history begins with.
+    pub start: Token,
+    pub end: Token,
+    pub shape: Shape,
+    pub generation: Generation,
+    pub languages: Languages,
+}
+
+/// A matrix that has not been read yet.
+pub enum Matrix {
+    Stored(Weights),
+    /// Tensors to be stacked, and what their file calls them.
+    Parts(String, Vec<Tensor>),
+}
+
+impl Matrix {
+    /// Has `convert` take the matrix called `name`. Whatever it does not keep leaves memory at once.
+    pub fn convert<T>(&self, name: &str, convert: impl FnOnce(&Weights) -> Result<T>) -> Result<T> {
+        let (name, converted) = match self {
+            Self::Stored(weights) => (name, convert(weights)),
+            Self::Parts(name, parts) => (name.as_str(), files::stack(parts).and_then(|weights| convert(&weights))),
+        };
+        converted.map_err(|error| error.at(format_args!("the tensor {name}")))
+    }
+}
+
+/// Weights, under the names that all families share.
+#[derive(Default)]
+pub struct Parameters {
+    pub matrices: BTreeMap<String, Matrix>,
+    pub vectors: BTreeMap<String, Array<f32>>,
+}
+
+/// A network's configuration, tokenisers and weights. The matrices stay in their files until they are needed.
+pub struct Checkpoint {
+    pub(super) description: Description,
+    pub(super) tokenizers: Tokenizers,
+    pub(super) parameters: Parameters,
+}
+
+impl Checkpoint {
+    /// Reads a folder as `save_pretrained` writes it.
+    pub fn read(folder: &Path, monitor: &Monitor) -> Result<Self> {
+        let Some(config) = Config::read_if_present(&folder.join("config.json"))? else {
+            let problem =
+                if folder.is_dir() { "this is not a model's folder: it has no config.json" } else { "no such folder" };
+            return Err(Error::new(ErrorKind::NotFound, problem).at(folder.display()));
+        };
+        let family = Family::of(&config)?;
+        let mut plan = Plan::new(folder, files::read(folder)?);
+        let shape = family.plan(&config, &mut plan)?;
+        if let unused @ [first, ..] = &plan.unused()[..] {
+            let (folder, count) = (folder.display(), unused.len());
+            monitor.warn(format_args!("{folder}: config.json has no use for {count} of the tensors, such as {first}"));
+        }
+        let width = shape.vocabulary();
+        let settings = Config::read_if_present(&folder.join("tokenizer_config.json"))?.unwrap_or_default();
+        let source_width = shape.encoder().map_or(width, |encoder| encoder.vocabulary);
+        let tokenizers = Tokenizers::read(folder, family, &settings, source_width, width)?;
+
+        let search = Config::read_if_present(&folder.join("generation_config.json"))?;
+        let search = search.as_ref().unwrap_or(&config);
+        let translates = shape.encoder().is_some();
+        // A translator's markers are those that it generates with. A chat model may list several ends there.
+        let files = if translates { [search, &config] } else { [&config, search] };
+        let token = |key: &str| {
+            for file in files {
+                match file.token(key)? {
+                    Some(token) if token as usize >= width => {
+                        return Err(file.invalid(key, format_args!("{token} is outside the vocabulary of {width}")));
+                    }
+                    Some(token) => return Ok(Some(token)),
+                    None => {}
+                }
+            }
+            Ok(None)
+        };
+        let end = token("eos_token_id")?.ok_or_else(|| config.invalid("eos_token_id", "this setting is missing"))?;
+        let start = match token(if translates { "decoder_start_token_id" } else { "bos_token_id" })? {
+            Some(start) => start,
+            None if matches!(family, Family::T5 | Family::Mt5 | Family::Marian) => token("pad_token_id")?.unwrap_or(0),
+            None => end,
+        };
+        let (generation, forced) = match translates {
+            true => (Generation::read(search, end, width, monitor)?, token("forced_bos_token_id")?),
+            false => (Generation::default(), None),
+        };
+        let description = Description {
+            family: config.require("model_type")?,
+            precision: None,
+            wide_range: matches!(family, Family::T5 | Family::Mt5),
+            start,
+            end,
+            shape,
+            generation,
+            languages: Languages::read(family, &config, &settings, forced, tokenizers.source.vocabulary())?,
+        };
+        Ok(Self { description, tokenizers, parameters: plan.parameters })
+    }
+
+    /// Reads in place what [`Self::to_container`] made.
+    pub fn from_container(container: &Container) -> Result<Self> {
+        if container.kind() != KIND {
+            return Err(Error::unsupported(format!("a model of kind {:?} is not a network", container.kind())));
+        }
+        let mut parameters = Parameters::default();
+        for (section, _) in container.sections() {
+            if let Some(name) = section.strip_prefix("vector.") {
+                parameters.vectors.insert(name.to_owned(), container.array(section)?);
+            } else if let Some(name) = section.strip_prefix("matrix.").filter(|name| !name.ends_with(".shape")) {
+                parameters.matrices.insert(name.to_owned(), Matrix::Stored(Weights::load(container, section)?));
+            }
+        }
+        let target = Arc::new(Subwords::load(container, "tokenizer")?);
+        let source = match container.sections().any(|(name, _)| name.starts_with("source_tokenizer.")) {
+            true => Arc::new(Subwords::load(container, "source_tokenizer")?),
+            false => Arc::clone(&target),
+        };
+        Ok(Self { description: container.metadata()?, tokenizers: Tokenizers { source, target }, parameters })
+    }
+
+    /// The whole network as one container, with its matrices in the form that `precision` computes on.
+    pub fn to_container(&self, precision: Precision, monitor: &Monitor) -> Result<Container> {
+        let mut container =
+            Container::new(KIND, &Description { precision: Some(precision), ..self.description.clone() })?;
+        let (Parameters { matrices, vectors }, Tokenizers { source, target }) = (&self.parameters, &self.tokenizers);
+        for (done, (name, matrix)) in matrices.iter().enumerate() {
+            monitor.progress("converting", done as u64, Some(matrices.len() as u64))?;
+            let weights = matrix.convert(name, |weights| weights.to_precision(precision))?;
+            weights.store(&mut container, &format!("matrix.{name}"))?;
+        }
+        vectors.iter().for_each(|(name, values)| container.insert(&format!("vector.{name}"), values.bytes().clone()));
+        target.store(&mut container, "tokenizer")?;
+        if !Arc::ptr_eq(source, target) {
+            source.store(&mut container, "source_tokenizer")?;
+        }
+        Ok(container)
+    }
+
+    /// The number format that the checkpoint was converted to; `None` if it came from a folder.
+    pub fn precision(&self) -> Option<Precision> {
+        self.description.precision
+    }
+
+    /// Whether the network's activations overflow IEEE half precision, as T5's do.
+    pub fn needs_wide_range(&self) -> bool {
+        self.description.wide_range
+    }
+}

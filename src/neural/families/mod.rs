@@ -1,0 +1,67 @@
+//! Each family turns its configuration into a [`Shape`], and its weights' names into the shared ones.
+
+mod feed_forward;
+mod gpt2;
+mod llama;
+mod marian;
+mod plan;
+mod t5;
+
+pub use plan::Plan;
+
+use super::config::Config;
+use super::shape::Shape;
+use crate::base::{Error, Result};
+
+/// A kind of network that a Hugging Face folder may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    FeedForward,
+    Gpt2,
+    Llama,
+    T5,
+    Mt5,
+    Marian,
+    M2m100,
+}
+
+/// Each family's `model_type`.
+const NAMES: [(&str, Family); 7] = [
+    ("ffnn", Family::FeedForward),
+    ("gpt2", Family::Gpt2),
+    ("llama", Family::Llama),
+    ("t5", Family::T5),
+    ("mt5", Family::Mt5),
+    ("marian", Family::Marian),
+    ("m2m_100", Family::M2m100),
+];
+
+impl Family {
+    /// The family that `config.json` names, if it can be run.
+    pub fn of(config: &Config) -> Result<Self> {
+        let refusal = |what: String| Error::unsupported(what).at(config.place());
+        let name: String = config.require("model_type")?;
+        let Some(&(_, family)) = NAMES.iter().find(|(known, _)| *known == name) else {
+            let known = NAMES.map(|(known, _)| known).join(", ");
+            return Err(refusal(format!("the architecture {name:?} is not supported; these are: {known}")));
+        };
+        for class in config.get_or("architectures", Vec::<String>::new())? {
+            if class.split_once("For").is_some_and(|(_, job)| !matches!(job, "CausalLM" | "ConditionalGeneration")) {
+                return Err(refusal(format!("the architecture {class} does not predict tokens")));
+            }
+        }
+        config.refuse(&["quantization_config", "pruned_heads", "add_cross_attention"])?;
+        Ok(family)
+    }
+
+    /// Reads the shape from `config`, and has `plan` pick the weights for it.
+    pub fn plan(self, config: &Config, plan: &mut Plan) -> Result<Shape> {
+        match self {
+            Self::FeedForward => feed_forward::plan(config, plan),
+            Self::Gpt2 => gpt2::plan(config, plan),
+            Self::Llama => llama::plan(config, plan),
+            Self::T5 | Self::Mt5 => t5::plan(self, config, plan),
+            Self::Marian | Self::M2m100 => marian::plan(self, config, plan),
+        }
+    }
+}

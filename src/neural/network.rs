@@ -1,0 +1,168 @@
+//! A checkpoint on a back end: the [`Model`] of every neural family.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::checkpoint::{Checkpoint, Description};
+use super::feed_forward::FeedForward;
+use super::generation::Generation;
+use super::languages::Direction;
+use super::loader::Loader;
+use super::scorer::{Head, NetworkScorer, Prefixes, Windows};
+use super::shape::Body;
+use super::transformer::{Stack, Transformer};
+use crate::backend::Backend;
+use crate::backend::cpu::Cpu;
+use crate::base::{Device, Error, Monitor, Precision, Result};
+use crate::lm::{Info, Model, Scorer, ScorerOptions};
+use crate::text::subwords::Subwords;
+use crate::text::{Token, Tokenizer};
+
+/// Makes a scorer with so many threads. It holds the weights, and hides the type of their back end.
+type MakeScorer = Box<dyn Fn(usize) -> Result<Box<dyn Scorer>> + Send + Sync>;
+
+/// A neural language model or translator, ready to score.
+pub struct Network {
+    info: Info,
+    description: Description,
+    source_tokenizer: Arc<Subwords>,
+    precision: Option<Precision>,
+    make_scorer: MakeScorer,
+}
+
+impl Network {
+    /// Puts `checkpoint` on `device`. Without a `precision`, the CPU computes in int8, unless the
+    /// checkpoint was converted to f32, and a GPU in half precision.
+    pub fn open(
+        checkpoint: &Checkpoint,
+        device: Device,
+        precision: Option<Precision>,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let (precision, network) = match device {
+            Device::Cpu => {
+                let stored = checkpoint.precision().filter(|&stored| stored == Precision::F32);
+                let precision = precision.or(stored).unwrap_or(Precision::Int8);
+                (precision, Self::new(checkpoint, Cpu::new(precision)?, monitor)?)
+            }
+            #[cfg(feature = "cuda")]
+            Device::Cuda(index) => {
+                let cuda = crate::backend::cuda::Cuda::new(index, precision, checkpoint.needs_wide_range())?;
+                (cuda.precision(), Self::new(checkpoint, cuda, monitor)?)
+            }
+            #[cfg(not(feature = "cuda"))]
+            Device::Cuda(_) => return Err(Error::unsupported("this build has no CUDA back end")),
+        };
+        Ok(Self { precision: Some(precision), ..network })
+    }
+
+    /// Puts `checkpoint` on any back end.
+    pub fn new<B: Backend>(checkpoint: &Checkpoint, backend: B, monitor: &Monitor) -> Result<Self> {
+        let Checkpoint { description, tokenizers, parameters } = checkpoint;
+        let Description { start, end, ref shape, .. } = *description;
+        let (width, unknown) = (shape.vocabulary(), tokenizers.target.unknown());
+        let markers_fit = [start, end].into_iter().chain(unknown).all(|token| (token as usize) < width);
+        if !markers_fit || tokenizers.target.vocabulary().len() != width {
+            return Err(Error::bad_input("the model file is damaged: its tokeniser does not fit its network"));
+        }
+        let mut info = Info {
+            tokenizer: tokenizers.target.clone(),
+            end,
+            unknown,
+            normalised: true,
+            context_length: None,
+            max_length: None,
+            device: backend.device(),
+        };
+        let mut loader = Loader::new(&backend, parameters, monitor);
+        // The largest matrix goes first, while there is the most room for its unconverted form.
+        let head = Arc::new(Head { linear: loader.head(&shape.head, width, shape.state_width())?, width, end });
+        let make_scorer: MakeScorer = match &shape.body {
+            Body::FeedForward(shape) => {
+                let network = Arc::new(FeedForward::load(&mut loader, shape)?);
+                info.context_length = Some(shape.context);
+                Box::new(move |threads| {
+                    let mut queue = backend.queue(threads)?;
+                    let windows = Windows::new(Arc::clone(&network), start, unknown, &mut queue);
+                    Ok(Box::new(NetworkScorer::new(queue, windows, Arc::clone(&head))))
+                })
+            }
+            Body::Transformer { encoder, decoder } => {
+                let source_width = encoder.as_ref().map(|encoder| encoder.width);
+                let network = Arc::new(Transformer {
+                    encoder: encoder
+                        .as_ref()
+                        .map(|shape| Stack::load(&mut loader, "encoder", shape, None))
+                        .transpose()?,
+                    decoder: Stack::load(&mut loader, "decoder", decoder, source_width)?,
+                });
+                info.max_length = Some(decoder.positions - 1);
+                Box::new(move |threads| {
+                    let mut queue = backend.queue(threads)?;
+                    let prefixes = Prefixes::new(Arc::clone(&network), start, &mut queue);
+                    Ok(Box::new(NetworkScorer::new(queue, prefixes, Arc::clone(&head))))
+                })
+            }
+        };
+        let source_tokenizer = Arc::clone(&tokenizers.source);
+        Ok(Self { info, description: description.clone(), source_tokenizer, precision: None, make_scorer })
+    }
+
+    /// The network that `model` is, if it is one.
+    pub fn of(model: &Arc<dyn Model>) -> Option<Arc<Self>> {
+        (Arc::clone(model) as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    /// The `model_type` of the network's configuration, such as "marian".
+    pub fn family(&self) -> &str {
+        &self.description.family
+    }
+
+    /// The number format that [`Self::open`] chose; `None` on a back end that the caller made.
+    pub fn precision(&self) -> Option<Precision> {
+        self.precision
+    }
+
+    /// Whether the network has an encoder, and so needs a source.
+    pub fn is_translator(&self) -> bool {
+        self.description.shape.encoder().is_some()
+    }
+
+    /// The most tokens in a source, markers included; `None` for a language model.
+    pub fn max_source_length(&self) -> Option<usize> {
+        self.description.shape.encoder().map(|encoder| encoder.positions)
+    }
+
+    /// The token that the network sees before every history.
+    pub fn start_token(&self) -> Token {
+        self.description.start
+    }
+
+    /// A translator's own search settings.
+    pub fn generation(&self) -> &Generation {
+        &self.description.generation
+    }
+
+    /// The name and prefix of each task that a T5 model lists.
+    pub fn tasks(&self) -> Vec<(&str, &str)> {
+        self.description.languages.tasks()
+    }
+
+    /// The conventions for translating between two languages. Those that the model does not need may be left out.
+    pub fn direction(&self, source: Option<&str>, target: Option<&str>) -> Result<Direction> {
+        if !self.is_translator() {
+            return Err(Error::invalid(format!("this {} model is a language model, not a translator", self.family())));
+        }
+        self.description.languages.direction(&self.source_tokenizer, self.description.end, source, target)
+    }
+}
+
+impl Model for Network {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn scorer(self: Arc<Self>, options: &ScorerOptions) -> Result<Box<dyn Scorer>> {
+        (self.make_scorer)(options.threads)
+    }
+}

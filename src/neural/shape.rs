@@ -1,0 +1,139 @@
+//! The sizes and settings of a network, in terms that all families share.
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::{Activation, NormKind, Placement};
+use crate::base::{Error, Result};
+
+/// The widest attention head that back ends take.
+const HEAD_WIDTH_LIMIT: usize = 256;
+
+/// The layers between the tokens and the output head.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    FeedForward(FeedForwardShape),
+    Transformer { encoder: Option<StackShape>, decoder: StackShape },
+}
+
+/// A whole network.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shape {
+    pub body: Body,
+    /// The name of the head's matrix, which is that of an embedding table if the two are tied.
+    pub head: String,
+}
+
+impl Shape {
+    pub fn encoder(&self) -> Option<&StackShape> {
+        match &self.body {
+            Body::Transformer { encoder, .. } => encoder.as_ref(),
+            Body::FeedForward(_) => None,
+        }
+    }
+
+    /// The width of a row of scores.
+    pub fn vocabulary(&self) -> usize {
+        match &self.body {
+            Body::Transformer { decoder, .. } => decoder.vocabulary,
+            Body::FeedForward(shape) => shape.vocabulary,
+        }
+    }
+
+    /// The width of the states that go to the head.
+    pub fn state_width(&self) -> usize {
+        match &self.body {
+            Body::Transformer { decoder, .. } => decoder.width,
+            Body::FeedForward(shape) => shape.widths()[shape.hidden_widths.len()],
+        }
+    }
+}
+
+/// Bengio's language model: the embeddings of the last few tokens side by side, then hidden layers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FeedForwardShape {
+    pub table: String,
+    pub vocabulary: usize,
+    pub context: usize,
+    pub embedding_width: usize,
+    pub hidden_widths: Vec<usize>,
+    pub activation: Activation,
+}
+
+impl FeedForwardShape {
+    /// The width of the embeddings side by side, and then of each hidden layer.
+    pub fn widths(&self) -> Vec<usize> {
+        [&[self.context.saturating_mul(self.embedding_width)], &self.hidden_widths[..]].concat()
+    }
+}
+
+/// How a stack knows the order of its tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// A row of `positions` is added to each embedding.
+    Added,
+    /// Queries and keys are turned by the frequencies in `rotary`.
+    Rotary,
+    /// Attention scores get the bias in `relative`, which no longer changes past `reach`.
+    Relative { reach: usize },
+}
+
+/// An encoder or a decoder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StackShape {
+    /// The name of the embedding table, which stacks may share.
+    pub table: String,
+    pub vocabulary: usize,
+    pub embedding_scale: f32,
+    /// The longest sequence.
+    pub positions: usize,
+    pub order: Order,
+    pub layers: usize,
+    pub width: usize,
+    pub heads: usize,
+    pub kv_heads: usize,
+    pub head_width: usize,
+    pub attention_scale: f32,
+    pub inner_width: usize,
+    pub activation: Activation,
+    pub gated: bool,
+    pub norm: NormKind,
+    pub epsilon: f32,
+    pub placement: Placement,
+}
+
+impl StackShape {
+    pub fn query_width(&self) -> usize {
+        self.heads * self.head_width
+    }
+
+    /// The width of all heads' keys, which is also that of their values.
+    pub fn key_width(&self) -> usize {
+        self.kv_heads * self.head_width
+    }
+
+    /// Refuses sizes that make no sense together, before anything is computed from them.
+    pub fn check(&self) -> Result<()> {
+        let Self { heads, kv_heads, head_width, .. } = *self;
+        let reach = if let Order::Relative { reach } = self.order { reach } else { 1 };
+        let sizes = [heads, kv_heads, head_width, reach, self.layers, self.positions, self.width, self.inner_width];
+        if let Some(size) = sizes.into_iter().find(|size| !(1..=SIZE_LIMIT).contains(size)) {
+            return Err(Error::bad_input(format!("a network cannot have a dimension of {size}")));
+        }
+        if !heads.is_multiple_of(kv_heads) {
+            return Err(Error::bad_input(format!("{heads} attention heads cannot share {kv_heads} key heads evenly")));
+        }
+        if head_width > HEAD_WIDTH_LIMIT {
+            let message = format!("attention heads are {head_width} wide, and the limit is {HEAD_WIDTH_LIMIT}");
+            return Err(Error::unsupported(message));
+        }
+        if self.order == Order::Rotary && !head_width.is_multiple_of(2) {
+            return Err(Error::bad_input(format!("rotary positions need an even head width, not {head_width}")));
+        }
+        Ok(())
+    }
+}
+
+/// The largest dimension of a network. Products of a few such sizes cannot overflow.
+pub const SIZE_LIMIT: usize = 1 << 24;

@@ -1,0 +1,169 @@
+//! Hugging Face's `tokenizer.json`. The `tokenizers` crate encodes; what each token spells is worked out here,
+//! because that crate decodes only whole sequences, to whole characters.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tokenizers::models::bpe::{BPE, Vocab};
+use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::{AddedToken, ModelWrapper, Tokenizer};
+
+use super::{Format, Listing, Settings, fallback_byte};
+use crate::base::{Error, Result};
+use crate::text::{Token, read_to_string};
+
+fn unreadable(cause: impl std::fmt::Display) -> Error {
+    Error::bad_input(format!("this is not a whole, valid tokeniser: {cause}"))
+}
+
+pub fn parse(json: &[u8]) -> Result<Tokenizer> {
+    // The crate panics on JSON that breaks off in the middle of a part.
+    serde_json::from_slice::<serde::de::IgnoredAny>(json).map_err(unreadable)?;
+    let mut tokenizer = Tokenizer::from_bytes(json).map_err(unreadable)?;
+    // Training often leaves these switched on.
+    tokenizer.with_padding(None).with_truncation(None).map_err(unreadable)?;
+    if let ModelWrapper::BPE(model @ BPE { dropout: Some(_), .. }) = tokenizer.get_model() {
+        let mut model = model.clone();
+        model.dropout = None;
+        tokenizer.with_model(model);
+    }
+    Ok(tokenizer)
+}
+
+/// The `tokenizer.json` of a byte-level BPE.
+pub fn from_merges(vocabulary: &Path, merges: &Path, special: &[&str]) -> Result<String> {
+    let tokens = serde_json::from_str::<Vocab>(&read_to_string(vocabulary)?);
+    let tokens = tokens.map_err(|cause| unreadable(cause).at(vocabulary.display()))?;
+    let mut pairs = Vec::new();
+    for (number, line) in (1..).zip(read_to_string(merges)?.lines()) {
+        match line.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+            [] | ["#version:", ..] => {}
+            [left, right] => pairs.push((left.to_owned(), right.to_owned())),
+            _ => return Err(Error::bad_input(format!("{}:{number}: a merge is two pieces", merges.display()))),
+        }
+    }
+    let special: Vec<_> =
+        special.iter().filter(|&&name| tokens.contains_key(name)).map(|&name| AddedToken::from(name, true)).collect();
+    let model = BPE::builder().vocab_and_merges(tokens, pairs).build();
+    let mut tokenizer = Tokenizer::new(model.map_err(|cause| unreadable(cause).at(merges.display()))?);
+    let bytes = ByteLevel::default().add_prefix_space(false);
+    tokenizer.with_pre_tokenizer(Some(bytes)).with_decoder(Some(bytes));
+    tokenizer.add_special_tokens(special).map_err(unreadable)?;
+    tokenizer.to_string(false).map_err(unreadable)
+}
+
+/// The parts of the file that say what tokens spell.
+#[derive(Deserialize)]
+struct Outline {
+    #[serde(default)]
+    decoder: Value,
+    #[serde(default)]
+    pre_tokenizer: Value,
+    model: ModelOutline,
+}
+
+#[derive(Deserialize)]
+struct ModelOutline {
+    unk_id: Option<Token>,
+    unk_token: Option<String>,
+    continuing_subword_prefix: Option<String>,
+    end_of_word_suffix: Option<String>,
+}
+
+/// One step from a token's name to its spelling.
+enum Rule {
+    /// Each character stands for a byte, as in GPT-2.
+    ByteLevel,
+    /// `<0x0A>` is that byte.
+    ByteFallback,
+    Replace(String, String),
+    /// A token starts a word, unless it has this prefix.
+    Continuation(String),
+    /// Every token is a word.
+    Word,
+}
+
+/// Appends the rules of a decoder or, in a file that has none, those that a pre-tokeniser implies.
+fn add_rules(step: &Value, decodes: bool, rules: &mut Vec<Rule>) -> Result<()> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    match (step["type"].as_str().unwrap_or_default(), decodes) {
+        ("Sequence", _) => {
+            let steps = step[if decodes { "decoders" } else { "pretokenizers" }].as_array();
+            steps.into_iter().flatten().try_for_each(|step| add_rules(step, decodes, rules))?;
+        }
+        ("ByteLevel", _) => rules.push(Rule::ByteLevel),
+        ("Metaspace", _) => rules.push(Rule::Replace(text(&step["replacement"]), " ".into())),
+        (_, false) | ("Fuse" | "Strip", _) => {}
+        ("ByteFallback", _) => rules.push(Rule::ByteFallback),
+        ("WordPiece", _) => rules.push(Rule::Continuation(text(&step["prefix"]))),
+        ("BPEDecoder", _) => rules.push(Rule::Replace(text(&step["suffix"]), " ".into())),
+        ("Replace", _) if step["pattern"]["String"].is_string() => {
+            rules.push(Rule::Replace(text(&step["pattern"]["String"]), text(&step["content"])));
+        }
+        _ => return Err(Error::unsupported(format!("the decoder {step} is not supported"))),
+    }
+    Ok(())
+}
+
+/// The byte that GPT-2 writes as `letter`: printable ones stand for themselves, and the rest follow U+00FF in order.
+fn byte_of(letter: char) -> Option<u8> {
+    let printable = |byte: &u8| matches!(byte, b'!'..=b'~' | 0xA1..=0xAC | 0xAE..=0xFF);
+    match u8::try_from(letter) {
+        Ok(byte) => Some(byte).filter(printable),
+        Err(_) => (0..=255).filter(|byte| !printable(byte)).nth(letter as usize - 256),
+    }
+}
+
+fn spelling(name: &str, rules: &[Rule]) -> Vec<u8> {
+    let mut text = name.to_owned();
+    for rule in rules {
+        let bytes = match rule {
+            Rule::ByteLevel => text.chars().map(byte_of).collect(),
+            Rule::ByteFallback => fallback_byte(name).map(|byte| vec![byte]),
+            _ => None,
+        };
+        text = match (bytes, rule) {
+            (Some(bytes), _) => return bytes,
+            (_, Rule::ByteLevel | Rule::ByteFallback) => text,
+            (_, Rule::Replace(old, new)) => text.replace(old, new),
+            (_, Rule::Continuation(prefix)) => {
+                text.strip_prefix(prefix).map_or_else(|| format!(" {text}"), String::from)
+            }
+            (_, Rule::Word) => format!(" {text}"),
+        };
+    }
+    text.into_bytes()
+}
+
+/// Lists the tokens of `tokenizer`, which was parsed from `json`.
+pub fn describe(json: &str, tokenizer: &Tokenizer) -> Result<(Settings, Listing)> {
+    let Outline { decoder, pre_tokenizer, model } = serde_json::from_str(json).map_err(unreadable)?;
+    let mut rules = Vec::new();
+    add_rules(if decoder.is_null() { &pre_tokenizer } else { &decoder }, !decoder.is_null(), &mut rules)?;
+    if decoder.is_null() && rules.is_empty() {
+        let affixes = [model.continuing_subword_prefix, model.end_of_word_suffix];
+        rules.push(match affixes.map(|affix| affix.filter(|affix| !affix.is_empty())) {
+            [Some(prefix), _] => Rule::Continuation(prefix),
+            [_, Some(suffix)] => Rule::Replace(suffix, " ".into()),
+            _ => Rule::Word,
+        });
+    }
+    let whole_words = matches!((tokenizer.get_model(), &rules[..]), (ModelWrapper::WordLevel(_), [Rule::Word]));
+    let unknown = model.unk_id.or_else(|| tokenizer.token_to_id(&model.unk_token?));
+    let mut listing = Listing::new();
+    // Where two names have one number, every run must keep the same.
+    let mut names: Vec<(String, Token)> = tokenizer.get_vocab(false).into_iter().collect();
+    names.sort_unstable();
+    for (name, token) in names {
+        let spelling = spelling(&name, &rules);
+        listing.insert(token, (name, spelling));
+    }
+    for (token, added) in tokenizer.get_added_tokens_decoder() {
+        // An unknown word is still a word.
+        let silent = added.special && !(whole_words && Some(token) == unknown);
+        let spelling = if silent { Vec::new() } else { spelling(&added.content, &rules) };
+        listing.insert(token, (added.content, spelling));
+    }
+    Ok((Settings { format: Format::Json, whole_words, unknown }, listing))
+}
