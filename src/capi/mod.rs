@@ -1,1 +1,48 @@
-//! The C ABI: argument conversion only.
+//! The C ABI: argument conversion only. cbindgen makes `include/lugha.h` from this folder, so the
+//! comments on public items are written for C programmers, and items appear in the header's order.
+//!
+//! # Safety
+//!
+//! Every export has one contract, which the header's opening states: a pointer is NULL, or is valid
+//! for the length that goes with it; a string ends in NUL; a handle has not been freed. Safety
+//! comments here call that "the ABI's contract".
+
+#![allow(non_camel_case_types)]
+#![expect(clippy::missing_safety_doc, reason = "all exports share the contract above")]
+
+/// The first expression in a build with networks. Otherwise the second, or else "unsupported".
+macro_rules! with_networks {
+    ($with:expr => $without:expr) => {{
+        #[cfg(feature = "neural")]
+        let value = $with;
+        #[cfg(not(feature = "neural"))]
+        let value = $without;
+        value
+    }};
+    ($with:expr) => {
+        with_networks!($with => Err(crate::Error::unsupported("this build of Lugha lacks the feature \"neural\"").into()))
+    };
+}
+
+mod arguments;
+mod guard;
+mod host_scorer;
+
+// The library, and what every call shares.
+pub mod error;
+pub mod library;
+pub mod monitor;
+
+// Making models.
+pub mod open;
+
+pub mod estimate;
+pub mod host;
+
+// Using them.
+pub mod model;
+pub mod ngram;
+pub mod scorer;
+
+// Searches.
+pub mod emissions;

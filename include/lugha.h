@@ -1,0 +1,586 @@
+// Lugha: language models and decoders for speech recognition and translation. MIT OR Apache-2.0.
+//
+//     lugha_model_open("novels.lugha", NULL, NULL, &lm, &error);
+//     lugha_alphabet_open("tokens.txt", NULL, &alphabet, &error);
+//     lugha_decoder_new(alphabet, &lm, 1, NULL, NULL, NULL, &decoder, &error);
+//     lugha_decoder_decode(decoder, values, frames, columns, NULL, &result, &error);
+//     puts(lugha_result_text(result, 0));
+//
+// The types come first, then the functions, grouped by prefix:
+//
+//     lugha_model_       open, estimate, save, tokenise, score and combine; lugha_model_from_host
+//     lugha_ngram_       step an n-gram from your own decoder, with plain states
+//     lugha_scorer_      step any model from your own search, in batches
+//     lugha_decoder_     turn a CTC model's output into words; lugha_stream_ as frames arrive
+//     lugha_translator_  translate, with a language model fused in
+//     lugha_result_      what decoding and translation give back
+//
+// Errors    A call that can fail returns a lugha_status. Its last argument may be NULL; if not, it is
+//           set to NULL or to an error, which you free. A handle that was to be made is set to NULL.
+// Handles   Free each with its _free, in any order: a handle keeps alive what it was made from.
+//           Freeing NULL does nothing.
+// Options   Set a struct up with its _init(&options, sizeof options), then change fields. NULL in
+//           place of options or of a monitor means the defaults.
+// Threads   Calls that take a const handle may run at once; others need the handle to themselves.
+//           A thread count of 1 starts no thread, and 0 means one for each core.
+// Memory    Arguments are not kept after a call. An array may be NULL if it is empty. Arrays that a
+//           call writes must not overlap others, unless it says so.
+// Text      Strings are UTF-8 and end in NUL, unless a length goes with them.
+// Scores    They are natural logarithms: divide by ln 10 to compare with ARPA files.
+//
+// The library never prints, exits or installs a signal handler. Callbacks must not throw or jump out.
+// cbindgen makes this file from src/capi: do not edit it.
+// clang-format off
+
+#ifndef LUGHA_H
+#define LUGHA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The number in the library's SONAME. Within it, the ABI only grows.
+#define LUGHA_ABI_VERSION 1
+
+// In place of a length, where there is no limit.
+#define LUGHA_NO_LIMIT 4294967295
+
+// How a call went. Later versions may add failures.
+typedef enum {
+    // Success.
+    LUGHA_OK = 0,
+    // The call does not accept one of its arguments.
+    LUGHA_INVALID_ARGUMENT = 1,
+    // A file or model does not exist.
+    LUGHA_NOT_FOUND = 2,
+    // The system refused to read or write.
+    LUGHA_IO_ERROR = 3,
+    // A file or buffer does not hold what it should.
+    LUGHA_BAD_INPUT = 4,
+    // This version, this build or this kind of model cannot do that.
+    LUGHA_UNSUPPORTED = 5,
+    // Host or device memory ran out.
+    LUGHA_OUT_OF_MEMORY = 6,
+    // The call's cancellation was raised.
+    LUGHA_CANCELLED = 7,
+    // An accelerator or its driver is missing or failed.
+    LUGHA_DEVICE_ERROR = 8,
+    // A callback of a host model failed, or gave NaN.
+    LUGHA_CALLBACK_FAILED = 9,
+    // The caller's buffer is too small. The size that is needed has been stored.
+    LUGHA_BUFFER_TOO_SMALL = 10,
+    // A fault in Lugha. If the call could change its handle, that handle is now poisoned.
+    LUGHA_INTERNAL_ERROR = 11,
+    // The handle was poisoned by an earlier fault, and can only be freed.
+    LUGHA_POISONED = 12,
+} lugha_status;
+
+// How much a log message matters.
+typedef enum {
+    // A choice that the call made by itself.
+    LUGHA_LOG_NOTE = 0,
+    // Something in the input is probably not what its author meant.
+    LUGHA_LOG_WARNING = 1,
+} lugha_log_level;
+
+// The number format of a network's weights.
+typedef enum {
+    // Whatever suits the model and the device.
+    LUGHA_PRECISION_DEFAULT = 0,
+    // Single precision.
+    LUGHA_PRECISION_F32 = 1,
+    // IEEE half precision.
+    LUGHA_PRECISION_F16 = 2,
+    // Brain floating point.
+    LUGHA_PRECISION_BF16 = 3,
+    // Eight-bit integers with scales, on the CPU.
+    LUGHA_PRECISION_INT8 = 4,
+} lugha_precision;
+
+// How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
+typedef enum {
+    // Map it: instant, shared between processes, and paged in on first use.
+    LUGHA_LOAD_MAP = 0,
+    // Map it and read it all now, so that no look-up waits for the disk.
+    LUGHA_LOAD_POPULATE = 1,
+    // Copy it into private memory, on huge pages where the system has them: the fastest look-ups.
+    LUGHA_LOAD_COPY = 2,
+} lugha_load_mode;
+
+// A flag that any thread may raise to stop the calls that watch it.
+typedef struct lugha_cancellation lugha_cancellation;
+
+// A CTC model's output for one utterance, read from a file.
+typedef struct lugha_emissions lugha_emissions;
+
+// A failure, with a message for people.
+typedef struct lugha_error lugha_error;
+
+// A source of scores: an n-gram, a network, the host's callbacks or a combination. It never
+// changes, any number of threads may share it, and it is counted.
+typedef struct lugha_model lugha_model;
+
+// An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
+typedef struct lugha_ngram lugha_ngram;
+
+// Scores tokens after histories, with any kind of model. It holds the histories' states.
+typedef struct lugha_scorer lugha_scorer;
+
+// A processor that networks can run on.
+typedef struct {
+    // What to give as `device` when opening a model: "cpu" or "cuda:N".
+    char id[24];
+    // The product's name, or the CPU's architecture.
+    char name[256];
+    // Bytes of memory on a GPU; 0 for the CPU.
+    uint64_t memory;
+} lugha_device;
+
+// Hears from a long call, and may stop it. The callbacks run on any of the call's threads, but one
+// at a time and never after the call returns. Their strings live until they return.
+typedef struct {
+    // Set by `lugha_monitor_init`.
+    size_t size;
+    // Stops the call with `LUGHA_CANCELLED` once it is raised. May be NULL.
+    const lugha_cancellation *cancellation;
+    // Hears notes and warnings. May be NULL.
+    void (*log)(void *user_data, lugha_log_level level, const char *message);
+    // Hears how far a stage has come; `total` is 0 if it is unknown. May be NULL.
+    void (*progress)(void *user_data, const char *stage, uint64_t done, uint64_t total);
+    // Passed to the callbacks.
+    void *user_data;
+} lugha_monitor;
+
+// How to open a model. Settings that do not apply to its kind are ignored.
+typedef struct {
+    // Set by `lugha_open_options_init`.
+    size_t size;
+    // A `lugha_load_mode`. Default: `LUGHA_LOAD_MAP`.
+    uint32_t load_mode;
+    // A `lugha_precision`.
+    uint32_t precision;
+    // Where a network runs: "cpu", "cuda" or "cuda:N". Default: NULL, the CPU.
+    const char *device;
+} lugha_open_options;
+
+// How to estimate an n-gram model.
+typedef struct {
+    // Set by `lugha_estimate_options_init`.
+    size_t size;
+    // The length of the longest n-grams. Default: 4.
+    size_t order;
+    // Default: 1.
+    size_t threads;
+    // For each order from 1, the count at or below which n-grams are dropped. The last also serves
+    // for higher orders. Default: NULL, which keeps all.
+    const uint64_t *prune;
+    // The number of those counts.
+    size_t prune_count;
+} lugha_estimate_options;
+
+// The number of a word or piece in a model's vocabulary.
+typedef uint32_t lugha_token;
+
+// The host's own name for a history: an index, a pointer or the history itself. A state must never
+// change, and equal states must have equal futures, since search merges on them.
+typedef uint64_t lugha_host_state;
+
+// A model that the host computes, such as its own network. Callbacks return 0, or a code of their
+// own that fails the call with `LUGHA_CALLBACK_FAILED`. Scores are natural logarithms; minus
+// infinity forbids a token.
+typedef struct {
+    // Set by `lugha_host_model_init`.
+    size_t size;
+    // Passed to every callback.
+    void *user_data;
+    // The name of each token. They are copied.
+    const char *const *tokens;
+    // Their number, which is the length of a row.
+    size_t token_count;
+    // Instead of `tokens`, `end`, `unknown` and `whole_words`: a model whose tokeniser to share.
+    const lugha_model *tokens_of;
+    // The token that ends a sentence. Required.
+    lugha_token end;
+    // The token for anything outside the vocabulary. Required with `whole_words`.
+    lugha_token unknown;
+    // Nonzero if tokens are words. Otherwise they are characters or subwords, marked as an alphabet's are.
+    uint32_t whole_words;
+    // Nonzero if every row of probabilities sums to one.
+    uint32_t normalised;
+    // The most tokens that a history may have. Default: `LUGHA_NO_LIMIT`.
+    uint32_t max_length;
+    // Nonzero if callbacks may run on several threads at once. Otherwise they take turns.
+    uint32_t concurrent;
+    // Stores the state of an empty history. A language model ignores `source`. Required.
+    int (*start)(void *user_data,
+                 bool sentence_start,
+                 const lugha_token *source,
+                 size_t source_count,
+                 lugha_host_state *state);
+    // For each `i`, stores the state after `from[i]` and `tokens[i]`. Required. Some states are
+    // never scored, so a network should only note the request.
+    int (*advance)(void *user_data,
+                   const lugha_host_state *from,
+                   const lugha_token *tokens,
+                   size_t count,
+                   lugha_host_state *next);
+    // For each `i`, stores the score of `tokens[i]` after `from[i]`: what CTC search asks for.
+    // One of `score` and `rows` is required, and stands in for the other.
+    int (*score)(void *user_data, const lugha_host_state *from, const lugha_token *tokens, size_t count, float *scores);
+    // Fills row `i` with the score of every token after `from[i]`: what translation asks for.
+    int (*rows)(void *user_data, const lugha_host_state *from, size_t count, float *rows);
+    // Gives states back: once for each time that a successful `start` or `advance` stored one, and
+    // in any order, so a parent may go before its child. May be NULL.
+    void (*release)(void *user_data, const lugha_host_state *states, size_t count);
+    // Runs last, when the model and all that was made from it are freed. May be NULL.
+    void (*destroy)(void *user_data);
+} lugha_host_model;
+
+// What a model is. The library owns it, and later versions may add fields at its end.
+typedef struct {
+    // "ngram", "network", "host" or "combination".
+    const char *kind;
+    // A network's family, such as "t5"; otherwise "".
+    const char *family;
+    // Where it computes: "cpu" or "cuda:N".
+    const char *device;
+    // The number of tokens, which is the length of a row of scores.
+    size_t vocabulary_size;
+    // An n-gram's order; otherwise 0.
+    size_t order;
+    // The number of n-grams of each order, from 1 to `order`.
+    const uint64_t *counts;
+    // The token that ends a sentence.
+    lugha_token end;
+    // The token for anything outside the vocabulary, or `LUGHA_NO_TOKEN`.
+    lugha_token unknown;
+    // How many past tokens can affect a score, or `LUGHA_NO_LIMIT`.
+    uint32_t context_length;
+    // The most tokens that a history may have, or `LUGHA_NO_LIMIT`.
+    uint32_t max_length;
+    // A network's number format; otherwise `LUGHA_PRECISION_DEFAULT`.
+    lugha_precision precision;
+    // Whether tokens are words, and not characters or subwords.
+    bool whole_words;
+    // Whether every row of probabilities sums to one.
+    bool normalised;
+    // Whether it is a network that takes a source sentence.
+    bool translates;
+} lugha_info;
+
+// As much of a history as can still matter. Copy, compare and hash it as plain bytes: states with
+// equal bytes have equal futures. It has a meaning only for the model that made it.
+typedef struct {
+    // Private.
+    uint32_t opaque[6];
+} lugha_ngram_state;
+
+// What a history starts from.
+typedef struct {
+    // Set by `lugha_context_init`.
+    size_t size;
+    // Nonzero if the history does not open a sentence, so that nothing is known of what went before.
+    size_t mid_sentence;
+    // Tokens that have gone before, and are not scored.
+    const lugha_token *prompt;
+    // Their number.
+    size_t prompt_count;
+    // For a translation model, the source sentence, as `lugha_model_encode_source` gives it.
+    const lugha_token *source;
+    // The number of its tokens.
+    size_t source_count;
+} lugha_context;
+
+// Settings of a scorer, a stream or one call that scores.
+typedef struct {
+    // Set by `lugha_scorer_options_init`.
+    size_t size;
+    // Threads that a network may use on the CPU. Default: 1.
+    size_t threads;
+} lugha_scorer_options;
+
+// Names a history within one scorer. A state never changes, and may be extended many times. Equal
+// states have equal futures.
+typedef uint32_t lugha_state;
+
+// A token and its score.
+typedef struct {
+    // The token; `LUGHA_NO_TOKEN` where too few tokens are allowed to fill the list.
+    lugha_token token;
+    // Its score.
+    float score;
+} lugha_candidate;
+
+// In place of a token, where there is none.
+#define LUGHA_NO_TOKEN 4294967295
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The status that came with the error; `LUGHA_OK` for NULL.
+lugha_status lugha_error_status(const lugha_error *error);
+
+// What went wrong, where, and what to do about it; "" for NULL. It lives as long as the error.
+const char *lugha_error_message(const lugha_error *error);
+
+// Frees an error.
+void lugha_error_free(lugha_error *error);
+
+// The version of the library that is loaded, such as "0.1.0".
+const char *lugha_library_version(void);
+
+// The `LUGHA_ABI_VERSION` of the library that is loaded.
+uint32_t lugha_library_abi_version(void);
+
+// Whether this build has the feature "neural" (networks and translation), "cuda" or "hub" (downloads).
+// Every build exports every function; those that need a missing feature give `LUGHA_UNSUPPORTED`.
+bool lugha_library_has_feature(const char *name);
+
+// Lists the CPU and then each GPU, and stores their `count`. It starts the CUDA driver if there is
+// one, which a child that is forked afterwards cannot use.
+lugha_status lugha_library_devices(lugha_device *devices, size_t capacity, size_t *count, lugha_error **error);
+
+// Asks Linux to let this process use Intel's AMX, and says whether networks opened from now on will.
+// Lugha never asks by itself, since `sigaltstack` then refuses stacks under about 12 KiB for good.
+bool lugha_library_request_amx(void);
+
+// Sets up a monitor that hears nothing and never cancels.
+void lugha_monitor_init(lugha_monitor *monitor, size_t size);
+
+// Makes a cancellation that has not been raised.
+lugha_cancellation *lugha_cancellation_new(void);
+
+// Raises the flag for good. It is safe from any thread, from a callback and from a signal handler.
+void lugha_cancellation_raise(const lugha_cancellation *cancellation);
+
+// Frees a cancellation.
+void lugha_cancellation_free(lugha_cancellation *cancellation);
+
+// Sets the defaults.
+void lugha_open_options_init(lugha_open_options *options, size_t size);
+
+// Opens a `.lugha` file, an ARPA file, a Hugging Face folder or, by download, "hf:NAME". No other
+// path reaches the network. It starts no threads, so a process may fork afterwards.
+lugha_status lugha_model_open(const char *path,
+                              const lugha_open_options *options,
+                              const lugha_monitor *monitor,
+                              lugha_model **model,
+                              lugha_error **error);
+
+// Opens a `.lugha` or ARPA file that lies in memory. If `release` is NULL, the bytes are copied.
+// Otherwise they are used in place (best aligned to 64), and must not change until
+// `release(user_data)` is called: exactly once, on any thread, even if this call fails.
+lugha_status lugha_model_open_buffer(const void *bytes,
+                                     size_t length,
+                                     void (*release)(void *user_data),
+                                     void *user_data,
+                                     const lugha_open_options *options,
+                                     const lugha_monitor *monitor,
+                                     lugha_model **model,
+                                     lugha_error **error);
+
+// Opens a `.lugha` or ARPA file that lies within an open file, as an Android asset does. A `length`
+// of 0 means all that follows `offset`. The descriptor is left as it is, and may be closed afterwards.
+lugha_status lugha_model_open_descriptor(int descriptor,
+                                         uint64_t offset,
+                                         uint64_t length,
+                                         const lugha_open_options *options,
+                                         const lugha_monitor *monitor,
+                                         lugha_model **model,
+                                         lugha_error **error);
+
+// Writes an n-gram model: as ARPA if `path` ends in ".arpa", ".arpa.gz" or the like, and otherwise
+// as a `.lugha` file. A failure leaves any old file whole.
+lugha_status lugha_model_save(const lugha_model *model,
+                              const char *path,
+                              const lugha_monitor *monitor,
+                              lugha_error **error);
+
+// Writes the network at `path`, with its tokeniser, as one `.lugha` file in the options' precision.
+lugha_status lugha_model_convert(const char *path,
+                                 const char *output_path,
+                                 const lugha_open_options *options,
+                                 const lugha_monitor *monitor,
+                                 lugha_error **error);
+
+// Reads the whole of a `.lugha` file, and checks it against its checksums. Opening does not.
+lugha_status lugha_model_verify(const char *path, const lugha_monitor *monitor, lugha_error **error);
+
+// Sets the defaults.
+void lugha_estimate_options_init(lugha_estimate_options *options, size_t size);
+
+// Estimates an interpolated modified Kneser-Ney model from files with one sentence a line.
+lugha_status lugha_model_estimate(const char *const *paths,
+                                  size_t count,
+                                  const lugha_estimate_options *options,
+                                  const lugha_monitor *monitor,
+                                  lugha_model **model,
+                                  lugha_error **error);
+
+// As `lugha_model_estimate`, from `length` bytes of text in memory.
+lugha_status lugha_model_estimate_text(const char *text,
+                                       size_t length,
+                                       const lugha_estimate_options *options,
+                                       const lugha_monitor *monitor,
+                                       lugha_model **model,
+                                       lugha_error **error);
+
+// Sets up a table with no tokens and no callbacks.
+void lugha_host_model_init(lugha_host_model *host, size_t size);
+
+// Makes a model of the host's callbacks. It serves wherever a model is taken: as a decoder's
+// language model, or as a translator's network. If this fails, `destroy` is not called.
+lugha_status lugha_model_from_host(const lugha_host_model *host, lugha_model **model, lugha_error **error);
+
+// Adds one to the model's count, and returns it. Each count needs its own `lugha_model_free`.
+lugha_model *lugha_model_retain(const lugha_model *model);
+
+// Takes one from the model's count. Its memory goes with the last thing that was made from it.
+void lugha_model_free(lugha_model *model);
+
+// Describes the model; NULL for NULL. The description lives as long as the handle.
+const lugha_info *lugha_model_info(const lugha_model *model);
+
+// The token of a word or piece of `length` bytes; the model's `unknown` if there is none.
+lugha_token lugha_model_token(const lugha_model *model, const char *word, size_t length);
+
+// The name of `token`, which does NOT end in NUL, and its `length`; NULL if there is no such token.
+// It lives as long as the handle.
+const char *lugha_model_word(const lugha_model *model, lugha_token token, size_t *length);
+
+// Turns a sentence into tokens, without start or end markers, and stores their `count`.
+lugha_status lugha_model_encode(const lugha_model *model,
+                                const char *sentence,
+                                lugha_token *tokens,
+                                size_t capacity,
+                                size_t *count,
+                                lugha_error **error);
+
+// As `lugha_model_encode`, for the source side of a translation model, markers included. Either
+// language may be NULL, unless the model needs its tag.
+lugha_status lugha_model_encode_source(const lugha_model *model,
+                                       const char *sentence,
+                                       const char *source_language,
+                                       const char *target_language,
+                                       lugha_token *tokens,
+                                       size_t capacity,
+                                       size_t *count,
+                                       lugha_error **error);
+
+// Turns tokens into a sentence, and stores its `size` in bytes, the final NUL included.
+lugha_status lugha_model_decode(const lugha_model *model,
+                                const lugha_token *tokens,
+                                size_t count,
+                                char *sentence,
+                                size_t capacity,
+                                size_t *size,
+                                lugha_error **error);
+
+// Makes a model whose scores are the weighted sum of those of `models`, which share a vocabulary.
+// Put a network first, so that the best tokens are found on its device.
+lugha_status lugha_model_combine(lugha_model *const *models,
+                                 const float *weights,
+                                 size_t count,
+                                 lugha_model **model,
+                                 lugha_error **error);
+
+// Gets at the n-gram in `model`. Other kinds of model give `LUGHA_UNSUPPORTED`: use a scorer for them.
+lugha_status lugha_ngram_new(const lugha_model *model, lugha_ngram **ngram, lugha_error **error);
+
+// Stores the state at the start of a sentence or, if not `sentence_start`, the state with no context.
+void lugha_ngram_start(const lugha_ngram *ngram, bool sentence_start, lugha_ngram_state *state);
+
+// Returns the score of `token` after `from`, and stores the state that follows; `next` may be `from`.
+// Step the model's end token to finish a sentence. A token out of range counts as the unknown word.
+// The result is NaN if a pointer is NULL.
+float lugha_ngram_step(const lugha_ngram *ngram,
+                       const lugha_ngram_state *from,
+                       lugha_token token,
+                       lugha_ngram_state *next);
+
+// Takes `count` independent steps, with their reads from memory overlapped; `next` may be `from`.
+lugha_status lugha_ngram_step_batch(const lugha_ngram *ngram,
+                                    const lugha_ngram_state *from,
+                                    const lugha_token *tokens,
+                                    size_t count,
+                                    float *scores,
+                                    lugha_ngram_state *next,
+                                    lugha_error **error);
+
+// Frees the handle.
+void lugha_ngram_free(lugha_ngram *ngram);
+
+// Sets up the context of a sentence's start.
+void lugha_context_init(lugha_context *context, size_t size);
+
+// Sets the defaults.
+void lugha_scorer_options_init(lugha_scorer_options *options, size_t size);
+
+// Makes a scorer with no states yet.
+lugha_status lugha_scorer_new(const lugha_model *model,
+                              const lugha_scorer_options *options,
+                              lugha_scorer **scorer,
+                              lugha_error **error);
+
+// Stores the state of a history that holds only `context`; NULL is the start of a sentence.
+lugha_status lugha_scorer_start(lugha_scorer *scorer,
+                                const lugha_context *context,
+                                lugha_state *state,
+                                lugha_error **error);
+
+// For each `i`, stores the score of `tokens[i]` after `from[i]`, and the state that follows; `next`
+// may be `from`. Pass NULL for whichever of `scores` and `next` you do not need: without `scores`,
+// a network puts the work off, and does all that a later call needs in one batch.
+lugha_status lugha_scorer_step(lugha_scorer *scorer,
+                               const lugha_state *from,
+                               const lugha_token *tokens,
+                               size_t count,
+                               float *scores,
+                               lugha_state *next,
+                               lugha_error **error);
+
+// For each `i`, stores the score of ending the sentence after `from[i]`.
+lugha_status lugha_scorer_finish(lugha_scorer *scorer,
+                                 const lugha_state *from,
+                                 size_t count,
+                                 float *scores,
+                                 lugha_error **error);
+
+// Adds `weight` times the score of every token after `from[i]` to row `i` of `rows`, which is
+// `count` rows of `vocabulary_size`: shallow fusion into the host's own scores.
+lugha_status lugha_scorer_add_rows(lugha_scorer *scorer,
+                                   const lugha_state *from,
+                                   size_t count,
+                                   float weight,
+                                   float *rows,
+                                   lugha_error **error);
+
+// Stores the `k` likeliest tokens after `from[i]`, best first, from `candidates[i * k]` on.
+lugha_status lugha_scorer_best(lugha_scorer *scorer,
+                               const lugha_state *from,
+                               size_t count,
+                               size_t k,
+                               lugha_candidate *candidates,
+                               lugha_error **error);
+
+// Lets go of every state but those in `live`. Call it now and then: until then, states take memory.
+lugha_status lugha_scorer_retain(lugha_scorer *scorer, const lugha_state *live, size_t count, lugha_error **error);
+
+// Frees a scorer and its states.
+void lugha_scorer_free(lugha_scorer *scorer);
+
+// Reads a NumPy `.npy` matrix of 16, 32 or 64-bit floats.
+lugha_status lugha_emissions_open(const char *path, lugha_emissions **emissions, lugha_error **error);
+
+// Returns the scores, frame after frame, and stores their shape. They live as long as the handle.
+const float *lugha_emissions_values(const lugha_emissions *emissions, size_t *frames, size_t *columns);
+
+// Frees the emissions.
+void lugha_emissions_free(lugha_emissions *emissions);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* LUGHA_H */

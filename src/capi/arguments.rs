@@ -1,0 +1,186 @@
+//! Turns C's pointers into checked Rust values. Callers vouch for the ABI's contract; null is always checked.
+
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_char};
+use std::path::Path;
+
+use super::error::lugha_status;
+use super::guard::{Failure, Outcome};
+use crate::base::{Error, Input, Result};
+use crate::text::Lines;
+
+/// No struct of options will ever be larger, so a larger size was never set.
+const OPTIONS_LIMIT: usize = 4096;
+
+fn null(name: &str) -> Error {
+    Error::invalid(format!("`{name}` is NULL"))
+}
+
+/// What a required pointer, called `name`, points to.
+pub(super) unsafe fn required<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+    // SAFETY: the ABI's contract.
+    unsafe { pointer.as_ref() }.ok_or_else(|| null(name))
+}
+
+/// Writes an optional result.
+pub(super) unsafe fn put<T>(place: *mut T, value: T) {
+    if !place.is_null() {
+        // SAFETY: the ABI's contract.
+        unsafe { place.write(value) };
+    }
+}
+
+fn check_array<T>(pointer: *const T, len: usize, name: &str) -> Result<()> {
+    if pointer.is_null() {
+        Err(null(name))
+    } else if !pointer.is_aligned() || len > isize::MAX as usize / size_of::<T>() {
+        Err(Error::invalid(format!("`{name}` is not aligned for its type, or cannot hold {len} items")))
+    } else {
+        Ok(())
+    }
+}
+
+/// An array, which may be null if it is empty.
+pub(super) unsafe fn array<'a, T>(pointer: *const T, len: usize, name: &str) -> Result<&'a [T]> {
+    if len == 0 {
+        return Ok(&[]);
+    }
+    check_array(pointer, len, name)?;
+    // SAFETY: the ABI's contract, and the checks above.
+    Ok(unsafe { std::slice::from_raw_parts(pointer, len) })
+}
+
+/// An array of plain data to be written, which may be null if it is empty.
+pub(super) unsafe fn array_mut<'a, T>(pointer: *mut T, len: usize, name: &str) -> Result<&'a mut [T]> {
+    if len == 0 {
+        return Ok(&mut []);
+    }
+    check_array(pointer, len, name)?;
+    // SAFETY: the ABI's contract, and the checks above.
+    Ok(unsafe { std::slice::from_raw_parts_mut(pointer, len) })
+}
+
+/// An array of states to be read, copied if the caller wants it overwritten through `output`.
+pub(super) unsafe fn states<'a, T: Clone>(from: *const T, output: *const T, len: usize) -> Result<Cow<'a, [T]>> {
+    // SAFETY: the ABI's contract.
+    let states = unsafe { array(from, len, "from") }?;
+    let overlaps = from.addr().abs_diff(output.addr()) < size_of_val(states);
+    Ok(if overlaps { Cow::Owned(states.to_vec()) } else { Cow::Borrowed(states) })
+}
+
+/// The number of items in a matrix.
+pub(super) fn area(rows: usize, columns: usize) -> Result<usize> {
+    rows.checked_mul(columns).ok_or_else(|| Error::invalid(format!("no array can hold {rows} x {columns} items")))
+}
+
+/// A UTF-8 string, or `None` for null.
+pub(super) unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {
+    // SAFETY: the ABI's contract.
+    let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str()).transpose();
+    text.map_err(|cause| Error::invalid(format!("byte {} of `{name}` is not UTF-8", cause.valid_up_to() + 1)))
+}
+
+/// A UTF-8 string.
+pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: the ABI's contract.
+    unsafe { optional_text(pointer, name) }?.ok_or_else(|| null(name))
+}
+
+/// An array of UTF-8 strings.
+pub(super) unsafe fn texts<'a>(pointers: *const *const c_char, len: usize, name: &str) -> Result<Vec<&'a str>> {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        let items = array(pointers, len, name)?.iter().enumerate();
+        items.map(|(index, &item)| text(item, name).map_err(|error| error.at(format_args!("item {index}")))).collect()
+    }
+}
+
+/// A path: any bytes on Unix, and UTF-8 elsewhere.
+pub(super) unsafe fn file_path<'a>(pointer: *const c_char, name: &str) -> Result<&'a Path> {
+    #[cfg(unix)]
+    if !pointer.is_null() {
+        use std::os::unix::ffi::OsStrExt;
+        // SAFETY: the ABI's contract.
+        return Ok(Path::new(std::ffi::OsStr::from_bytes(unsafe { CStr::from_ptr(pointer) }.to_bytes())));
+    }
+    // SAFETY: the ABI's contract.
+    unsafe { text(pointer, name) }.map(Path::new)
+}
+
+/// The lines of a text in memory. They must be dropped before the export returns.
+pub(super) unsafe fn lines_in(pointer: *const c_char, len: usize, name: &str) -> Result<Lines> {
+    // SAFETY: the ABI's contract keeps the bytes alive during the call, which the lines do not outlive.
+    Input::new(name, unsafe { array(pointer.cast::<u8>(), len, "text") }?).map(Lines::new)
+}
+
+/// `text` for C, where a NUL would end it early.
+pub(super) fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
+}
+
+/// Copies `items` to the caller's buffer if they fit, and says how many there are either way.
+pub(super) unsafe fn deliver<T: Copy>(items: &[T], buffer: *mut T, capacity: usize, count: *mut usize) -> Outcome {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        put(count, items.len());
+        if items.len() > capacity {
+            let message = format!("the buffer has room for {capacity} items, but {} are needed", items.len());
+            return Err(Failure(lugha_status::LUGHA_BUFFER_TOO_SMALL, message));
+        }
+        array_mut(buffer, items.len(), "the buffer")?.copy_from_slice(items);
+    }
+    Ok(())
+}
+
+/// Writes the first `size` bytes of a size-first struct, with zeros for fields that this version lacks.
+///
+/// `T` is `repr(C)`, opens with its `usize` size, and has no padding.
+pub(super) unsafe fn write_options<T: Copy>(place: *mut T, size: usize, value: T) {
+    if place.is_null() || size < size_of::<usize>() {
+        return;
+    }
+    // SAFETY: the ABI's contract: `place` has `size` bytes.
+    unsafe {
+        place.cast::<u8>().write_bytes(0, size);
+        place.cast::<u8>().copy_from_nonoverlapping((&raw const value).cast(), size.min(size_of::<T>()));
+        place.cast::<usize>().write(size);
+    }
+}
+
+/// Reads a size-first struct, with defaults for what a shorter one lacks. Null means all defaults.
+///
+/// `T` is as for [`write_options`], and any bytes are a valid `T`.
+pub(super) unsafe fn read_options<T: Copy + Default>(given: *const T) -> Result<T> {
+    let mut options = T::default();
+    if given.is_null() {
+        return Ok(options);
+    }
+    let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
+    // SAFETY: the ABI's contract: `given` has as many bytes as its first field says.
+    unsafe {
+        let size = given.cast::<usize>().read();
+        if !(size_of::<usize>()..=OPTIONS_LIMIT).contains(&size) || !size.is_multiple_of(size_of::<u32>()) {
+            return Err(Error::invalid(format!("the {name} has the size {size}; set it up with {name}_init")));
+        }
+        let known = size.min(size_of::<T>());
+        if std::slice::from_raw_parts(given.cast::<u8>().add(known), size - known).iter().any(|&byte| byte != 0) {
+            return Err(Error::unsupported(format!("the {name} sets a field that needs a newer version of Lugha")));
+        }
+        (&raw mut options).cast::<u8>().copy_from_nonoverlapping(given.cast(), known);
+    }
+    Ok(options)
+}
+
+/// Fails if a field that is kept for a later version is set.
+pub(super) fn check_reserved(value: u32) -> Result<()> {
+    if value == 0 {
+        Ok(())
+    } else {
+        Err(Error::unsupported("the options set a field that needs a newer version of Lugha"))
+    }
+}
+
+/// The choice numbered `value` of a C enumeration that counts from zero.
+pub(super) fn choice<T: Copy>(value: u32, choices: &[T], name: &str) -> Result<T> {
+    choices.get(value as usize).copied().ok_or_else(|| Error::invalid(format!("{value} is not a {name}")))
+}

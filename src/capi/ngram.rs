@@ -1,0 +1,106 @@
+//! The hot path: a host's own decoder steps an n-gram through plain states.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::arguments::{array, array_mut, required, states};
+use super::error::{lugha_error, lugha_status};
+use super::guard;
+use super::model::{lugha_model, lugha_token};
+use crate::lm::Lookup;
+use crate::ngram::{NgramModel, State};
+
+/// An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
+pub struct lugha_ngram {
+    model: Arc<NgramModel>,
+}
+
+/// As much of a history as can still matter. Copy, compare and hash it as plain bytes: states with
+/// equal bytes have equal futures. It has a meaning only for the model that made it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct lugha_ngram_state {
+    /// Private.
+    pub opaque: [u32; 6],
+}
+
+/// Gets at the n-gram in `model`. Other kinds of model give `LUGHA_UNSUPPORTED`: use a scorer for them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_ngram_new(
+    model: *const lugha_model,
+    ngram: *mut *mut lugha_ngram,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe { guard::create(ngram, error, || Ok(lugha_ngram { model: required(model, "model")?.ngram()? })) }
+}
+
+/// Stores the state at the start of a sentence or, if not `sentence_start`, the state with no context.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_ngram_start(
+    ngram: *const lugha_ngram,
+    sentence_start: bool,
+    state: *mut lugha_ngram_state,
+) {
+    // SAFETY: the ABI's contract.
+    if let (Some(ngram), false) = (unsafe { ngram.as_ref() }, state.is_null()) {
+        let start = catch_unwind(AssertUnwindSafe(|| bytemuck::cast(ngram.model.start(sentence_start))));
+        // SAFETY: the ABI's contract.
+        unsafe { state.write(start.unwrap_or_default()) };
+    }
+}
+
+/// Returns the score of `token` after `from`, and stores the state that follows; `next` may be `from`.
+/// Step the model's end token to finish a sentence. A token out of range counts as the unknown word.
+/// The result is NaN if a pointer is NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_ngram_step(
+    ngram: *const lugha_ngram,
+    from: *const lugha_ngram_state,
+    token: lugha_token,
+    next: *mut lugha_ngram_state,
+) -> f32 {
+    if ngram.is_null() || from.is_null() || next.is_null() {
+        return f32::NAN;
+    }
+    // Catching costs nothing here, while the guard's thread-local flag would cost a call.
+    catch_unwind(AssertUnwindSafe(|| {
+        // SAFETY: the ABI's contract. `from` is no longer borrowed when `next` is written.
+        unsafe {
+            let (score, state) = (*ngram).model.step(bytemuck::cast_ref(&*from), token);
+            next.write(bytemuck::cast(state));
+            score
+        }
+    }))
+    .unwrap_or(f32::NAN)
+}
+
+/// Takes `count` independent steps, with their reads from memory overlapped; `next` may be `from`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_ngram_step_batch(
+    ngram: *const lugha_ngram,
+    from: *const lugha_ngram_state,
+    tokens: *const lugha_token,
+    count: usize,
+    scores: *mut f32,
+    next: *mut lugha_ngram_state,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract, and `states` copies `from` if `next` overlaps it.
+    unsafe {
+        guard::call(error, || {
+            let from = states(from, next, count)?;
+            let from: &[State] = bytemuck::cast_slice(&from);
+            let next = bytemuck::cast_slice_mut(array_mut(next, count, "next")?);
+            let (tokens, scores) = (array(tokens, count, "tokens")?, array_mut(scores, count, "scores")?);
+            Ok(required(ngram, "ngram")?.model.step_batch(from, tokens, scores, next)?)
+        })
+    }
+}
+
+/// Frees the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_ngram_free(ngram: *mut lugha_ngram) {
+    // SAFETY: the ABI's contract.
+    unsafe { guard::free(ngram) }
+}
