@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 pub use options::{Options, Stopping};
 
-use crate::base::{Error, ErrorKind, Monitor, Result, try_reserve};
-use crate::lm::{Candidate, Context, Model, Rows, Scorer, ScorerOptions, StateId, check_batch};
+use crate::base::{Error, ErrorKind, Monitor, Result};
+use crate::lm::{Context, Model, Scorer, ScorerOptions, StateId, check_batch};
 use crate::text::Token;
 use beam::{Beam, Rules};
 use constraints::Constraints;
@@ -54,9 +54,6 @@ pub struct Hypothesis {
 pub struct BeamSearch {
     model: Arc<dyn Model>,
     scorer: Box<dyn Scorer>,
-    rows: Rows,
-    /// `[rows, k]`.
-    winners: Vec<Candidate>,
     /// The state of each live hypothesis, sentence after sentence.
     states: Vec<StateId>,
     /// The next step's hypotheses, as the states they extend and the tokens they add.
@@ -70,8 +67,6 @@ impl BeamSearch {
         Ok(Self {
             scorer: Arc::clone(&model).scorer(options)?,
             model,
-            rows: Rows::default(),
-            winners: Vec::new(),
             states: Vec::new(),
             parents: Vec::new(),
             tokens: Vec::new(),
@@ -170,19 +165,13 @@ impl BeamSearch {
     /// Extends every sentence by one token.
     fn step(&mut self, beams: &mut [Beam], rules: &Rules, constraints: &mut Constraints<'_>) -> Result<()> {
         let k = rules.winners_per_row;
-        self.rows.reset(self.states.len(), self.model.info().vocabulary().len());
-        constraints.apply(beams, &self.states, &mut *self.scorer, &mut self.rows)?;
-        self.winners.clear();
-        try_reserve(&mut self.winners, self.states.len() * k)?;
-        self.winners.resize(self.states.len() * k, Candidate::NONE);
-        self.scorer.best(&self.states, 1.0, &mut self.rows, k, &mut self.winners)?;
-
+        let winners = constraints.best(beams, &self.states, &mut *self.scorer, k)?;
         self.parents.clear();
         self.tokens.clear();
         let mut first = 0;
         for beam in beams {
             let rows = first..first + beam.width();
-            beam.extend(&self.winners[rows.start * k..rows.end * k], rules);
+            beam.extend(&winners[rows.start * k..rows.end * k], rules);
             for (row, token) in beam.extensions() {
                 self.parents.push(self.states[first + row]);
                 self.tokens.push(token);

@@ -62,6 +62,8 @@ pub struct Options {
     pub banned_first: Vec<Token>,
     /// Whether the last place within the length limit goes to the end token, with a score of zero.
     pub force_end: bool,
+    /// Whether a normalised model's rows are made to sum to one again after the bans and penalties.
+    pub renormalise: bool,
 }
 
 impl Default for Options {
@@ -80,6 +82,7 @@ impl Default for Options {
             banned: Vec::new(),
             banned_first: Vec::new(),
             force_end: false,
+            renormalise: false,
         }
     }
 }

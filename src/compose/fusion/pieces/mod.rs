@@ -44,6 +44,17 @@ pub struct PieceBridge {
 impl PieceBridge {
     /// Puts `lm` on the tokens of `target`, of which `end` ends a sentence.
     pub fn new(lm: Arc<dyn Model>, target: Arc<dyn Tokenizer>, end: Token) -> Result<Self> {
+        let pieces = Arc::clone(&lm.info().tokenizer);
+        Self::with_tokenizer(lm, pieces, target, end)
+    }
+
+    /// As [`Self::new`], with `pieces` in place of the model's own tokeniser. It must number tokens alike.
+    pub fn with_tokenizer(
+        lm: Arc<dyn Model>,
+        pieces: Arc<dyn Tokenizer>,
+        target: Arc<dyn Tokenizer>,
+        end: Token,
+    ) -> Result<Self> {
         let width = target.vocabulary().len();
         if end as usize >= width {
             return Err(Error::invalid(format!("the end token {end} is outside the vocabulary of {width}")));
@@ -66,7 +77,7 @@ impl PieceBridge {
                 max_length: None,
                 device: lm.info().device,
             },
-            respelling: Respelling::new(lm.info(), &spellings)?,
+            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &spellings)?,
             lm,
             advances: Vector::dense(spellings.iter().map(|text| advance_on(text)).collect()),
             openers: marking(true),
