@@ -1,7 +1,11 @@
 //! The CPU back end, on every instruction set that this processor has.
 #![cfg(feature = "neural")]
 
+mod invariance;
+mod misuse;
+mod process;
 mod suite;
+mod weights;
 
 use lugha::backend::cpu::{Cpu, Isa, request_amx};
 use lugha::base::Precision;

@@ -1,20 +1,25 @@
 //! The pool of keys and values, and attention over it.
 
-use super::kernels::attend::{Head, Layout, SLOT_GROUP, WIDEST_HEAD, attend};
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+
+use super::kernels::attend::{Entries, Head, Layout, SLOT_GROUP, WIDEST_HEAD, attend};
 use super::kernels::rows::turn;
 use super::kernels::{Isa, LANES};
 use super::memory::{Grid, Stretch};
 use super::team::Team;
 use super::{Cpu, check_size};
-use crate::backend::{Attention, Keys, RelativeBias};
-use crate::base::{Error, Result};
+use crate::backend::{Attention, Keys, RelativeBias, Span};
+use crate::base::{Error, Precision, Result};
 
 /// One layer's keys and values.
 pub struct KeyPool {
     layout: Layout,
     head_width: usize,
     slots: usize,
-    entries: Stretch<f32>,
+    /// Beside int8 weights, entries are f16: half the memory to read, for far less error than the products have.
+    halves: bool,
+    entries: Stretch<u8>,
 }
 
 /// Fails unless a pool of `len` slots has all of `slots`.
@@ -89,9 +94,10 @@ pub struct Queries<'a> {
 }
 
 impl KeyPool {
-    pub fn new(attention: &Attention<Cpu>) -> Self {
+    pub fn new(attention: &Attention<Cpu>, precision: Precision) -> Self {
         let layout = Layout { heads: attention.kv_heads, width: attention.head_width.next_multiple_of(LANES) };
-        Self { layout, head_width: attention.head_width, slots: 0, entries: Stretch::default() }
+        let halves = precision == Precision::Int8;
+        Self { layout, head_width: attention.head_width, slots: 0, halves, entries: Stretch::default() }
     }
 
     /// The columns of `[keys | values]`.
@@ -99,9 +105,14 @@ impl KeyPool {
         2 * self.layout.heads * self.head_width
     }
 
+    /// The bytes of one key or value.
+    fn entry_len(&self) -> usize {
+        self.layout.width * if self.halves { size_of::<f16>() } else { size_of::<f32>() }
+    }
+
     pub fn reserve(&mut self, slots: usize) -> Result<()> {
         if slots > self.slots {
-            let group = SLOT_GROUP * self.layout.heads * 2 * self.layout.width;
+            let group = SLOT_GROUP * self.layout.heads * 2 * self.entry_len();
             self.entries.resize(slots.div_ceil(SLOT_GROUP).saturating_mul(group))?;
             self.slots = slots;
         }
@@ -109,16 +120,25 @@ impl KeyPool {
     }
 
     /// Stores the `[keys | values]` that end each of `rows`, which has `columns`.
-    pub fn store(&mut self, rows: &[f32], columns: usize, slots: &[u32]) -> Result<()> {
+    pub fn store(&mut self, team: &mut Team, rows: &[f32], columns: usize, slots: &[u32]) -> Result<()> {
         check_slots(slots, self.slots)?;
-        let (layout, skip, entries) = (self.layout, columns - self.columns(), &mut *self.entries);
-        for (row, &slot) in rows.chunks_exact(columns).zip(slots) {
-            for (index, part) in row[skip..].chunks_exact(self.head_width).enumerate() {
-                let start = layout.offset(slot, index % layout.heads) + index / layout.heads * layout.width;
-                entries[start..start + part.len()].copy_from_slice(part);
+        let (layout, head_width, halves, entry_len) = (self.layout, self.head_width, self.halves, self.entry_len());
+        let (skip, grid) = (columns - self.columns(), Grid::new(&mut self.entries, entry_len));
+        team.for_rows(0..layout.heads, 2 * slots.len() * head_width, |head, _, _| {
+            for (row, &slot) in rows.chunks_exact(columns).zip(slots) {
+                for side in 0..2 {
+                    let numbers = &row[skip + (side * layout.heads + head) * head_width..][..head_width];
+                    // SAFETY: each head has its own entries.
+                    let entry = unsafe { grid.part(layout.offset(slot, head) / layout.width + side, 0..entry_len) };
+                    if halves {
+                        bytemuck::cast_slice_mut::<_, f16>(entry)[..head_width].convert_from_f32_slice(numbers);
+                    } else {
+                        bytemuck::cast_slice_mut(entry)[..head_width].copy_from_slice(numbers);
+                    }
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Writes `[rows, heads × head_width]` to `out`.
@@ -137,6 +157,23 @@ impl KeyPool {
         check_size("spans of keys", keys.spans.len(), rows)?;
         check_slots(keys.slots, self.slots)?;
 
+        let list = |(row, span): (usize, &Span)| {
+            let slots = keys.slots.get(span.start as usize..).and_then(|rest| rest.get(..span.len as usize));
+            let missing = || Error::invalid(format!("row {row} has no such keys as {span:?}"));
+            slots.filter(|slots| !slots.is_empty()).ok_or_else(missing)
+        };
+        let lists = keys.spans.iter().enumerate().map(list).collect::<Result<Vec<_>>>()?;
+        // What each row adds to the keys of the row before it is fetched while earlier rows are at work.
+        let common = |pair: &[&[u32]]| match pair[0].as_ptr() == pair[1].as_ptr() {
+            true => pair[0].len().min(pair[1].len()),
+            false => pair[0].iter().zip(pair[1]).take_while(|(a, b)| a == b).count(),
+        };
+        let upcoming: Vec<&[u32]> = lists.windows(2).map(|pair| &pair[1][common(pair)..]).skip(1).collect();
+        let pool = match self.halves {
+            true => Entries::Halves(bytemuck::cast_slice(&self.entries)),
+            false => Entries::Singles(bytemuck::cast_slice(&self.entries)),
+        };
+
         // Tasks go by head first, so that rows with keys in common find them in the cache.
         let work: usize = keys.spans.iter().map(|span| (span.len as usize + 16) * heads * width).sum();
         let tasks = team.tasks(work, 16 << 10);
@@ -147,21 +184,17 @@ impl KeyPool {
             let (band, strip) = (task / strips, task % strips);
             let rows = band * rows / bands..(band + 1) * rows / bands;
             for head in strip * heads / strips..(strip + 1) * heads / strips {
+                let shared = head / (heads / kv_heads);
                 // SAFETY: each task has its own band of rows or its own heads.
                 let outs = unsafe { grid.rectangle(rows.clone(), head * width..(head + 1) * width) };
                 for (row, out) in rows.clone().zip(outs) {
-                    let span = keys.spans[row];
-                    let slots = keys.slots.get(span.start as usize..).and_then(|rest| rest.get(..span.len as usize));
-                    let slots = slots.filter(|slots| !slots.is_empty());
-                    let slots =
-                        slots.ok_or_else(|| Error::invalid(format!("row {row} has no such keys as {span:?}")))?;
+                    let (slots, upcoming) = (lists[row], upcoming.get(row).copied().unwrap_or_default());
                     let scores = scratch.floats.reuse(slots.len().next_multiple_of(LANES))?;
                     match queries.relative {
                         Some((bias, positions)) => write_bias(bias, head, positions[row] as usize, scores),
                         None => scores.fill(0.0),
                     }
-                    let (pool, layout) = (&*self.entries, self.layout);
-                    let view = Head { pool, layout, head: head / (heads / kv_heads), slots, scale };
+                    let view = Head { pool, layout: self.layout, head: shared, slots, upcoming, scale };
                     attend(isa, &view, &queries.rows[row * queries.columns + head * width..][..width], scores, out);
                 }
             }

@@ -1,20 +1,25 @@
 //! The output head: final states, and log-probabilities from them.
 
+use std::cmp::Ordering;
+
 use super::attention::check_slots;
 use super::kernels::Isa;
-use super::kernels::rows::{Mass, add_log_probabilities, mass};
+use super::kernels::rows::{Mass, add_log_probabilities, ceiling, mass};
 use super::kernels::tile::{PANEL, TILE_ROWS};
-use super::memory::{Grid, Stretch};
+use super::memory::Stretch;
 use super::product::{Product, Rounded};
 use super::team::Team;
 use super::{Cpu, check_size};
 use crate::backend::Linear;
 use crate::base::{Error, Result, try_reserve};
-use crate::lm::{Candidate, Rows, select_best};
+use crate::lm::{Candidate, Rows};
 use crate::text::Token;
 
 /// Logits are summed up in blocks of this many, whoever computes them, so that threads change no result.
 const BLOCK: usize = 512;
+
+/// A block's rows are a cache line further apart than need be, so that they fall in different cache sets.
+const STRIDE: usize = BLOCK + PANEL;
 
 /// The most logits that are kept at a time, unless sixteen rows have more.
 const MOST_LOGITS: usize = 8 << 20;
@@ -64,7 +69,7 @@ impl StatePool {
 pub struct Workspace {
     states: Stretch<f32>,
     rounded: Rounded,
-    /// `[rows, vocabulary]`, with rows padded to whole cache lines.
+    /// `[blocks, rows, STRIDE]`.
     logits: Stretch<f32>,
     /// `[blocks, rows]`.
     masses: Vec<Mass>,
@@ -90,19 +95,18 @@ impl Head<'_> {
         let (isa, rows, vocabulary) = (self.isa, slots.len(), self.linear.weight.rows);
         let Workspace { states, rounded, logits, masses } = self.work;
         let product = Product::new(isa, self.team, self.linear, self.pool.gather(slots, states)?, rounded)?;
-        let stride = vocabulary.next_multiple_of(PANEL);
-        let kept = Grid::new(logits.reuse(if keep { rows * stride } else { 0 })?, stride);
+        let kept = logits.reuse(if keep { vocabulary.div_ceil(BLOCK) * rows * STRIDE } else { 0 })?;
+        let mut kept = kept.chunks_mut(rows * STRIDE);
         masses.resize(vocabulary.div_ceil(BLOCK) * rows, Mass::default());
         let cost = rows.max(16) * BLOCK * self.pool.columns / 64;
-        self.team.for_rows(masses.chunks_mut(rows), cost, |block, masses, scratch| {
+        let blocks = masses.chunks_mut(rows).map(|masses| (masses, kept.next()));
+        self.team.for_rows(blocks, cost, |block, (masses, kept), scratch| {
             let outputs = block * BLOCK..vocabulary.min((block + 1) * BLOCK);
-            let mut out = if keep {
-                // SAFETY: each block has its own columns.
-                unsafe { kept.rectangle(0..rows, outputs.clone()) }
-            } else {
-                let padded = scratch.floats.reuse(rows * (BLOCK + PANEL))?.chunks_mut(BLOCK + PANEL);
-                padded.map(|row| &mut row[..outputs.len()]).collect()
+            let space = match kept {
+                Some(kept) => &mut **kept,
+                None => scratch.floats.reuse(rows * STRIDE)?,
             };
+            let mut out: Vec<_> = space.chunks_mut(STRIDE).map(|row| &mut row[..outputs.len()]).collect();
             product.compute(0, outputs, &mut out, &mut scratch.tile);
             masses.iter_mut().zip(out).for_each(|(summary, logits)| *summary = mass(isa, logits));
             Ok(())
@@ -155,14 +159,13 @@ impl Head<'_> {
         Ok(())
     }
 
-    /// Calls `take` with the number, logits and normaliser of each of `slots`, its `width` places in `out`,
-    /// and working memory.
+    /// Calls `take` with the number and logits of each of `slots`, its `width` places in `out`, and working memory.
     fn for_logits<T: Send>(
         &mut self,
         slots: &[u32],
         out: &mut [T],
         width: usize,
-        take: impl Fn(usize, &[f32], f32, &mut [T], &mut Stretch<f32>) -> Result<()> + Sync,
+        take: impl Fn(usize, Logits<'_>, &mut [T], &mut Stretch<f32>) -> Result<()> + Sync,
     ) -> Result<()> {
         self.check(slots)?;
         check_size("places for results", out.len(), slots.len() * width)?;
@@ -172,11 +175,11 @@ impl Head<'_> {
             (0..).step_by(step).zip(slots.chunks(step).zip(out.chunks_mut(step * width.max(1))))
         {
             self.sweep(slots, true)?;
-            let (logits, normalisers) = (&*self.work.logits, &self.pool.normalisers);
+            let (Workspace { logits, masses, .. }, normalisers) = (&*self.work, &self.pool.normalisers);
             self.team.for_rows(out.chunks_mut(width), vocabulary, |row, out, scratch| {
-                let logits = &logits[row * vocabulary.next_multiple_of(PANEL)..][..vocabulary];
                 let normaliser = normalisers[slots[row] as usize].expect("the slot has been swept");
-                take(first + row, logits, normaliser, out, &mut scratch.floats)
+                let logits = Logits { values: logits, masses, row, rows: slots.len(), normaliser };
+                take(first + row, logits, out, &mut scratch.floats)
             })?;
         }
         Ok(())
@@ -185,8 +188,8 @@ impl Head<'_> {
     /// See [`crate::backend::Queue::add_rows`].
     pub fn add_rows(&mut self, slots: &[u32], weight: f32, out: &mut [f32]) -> Result<()> {
         let isa = self.isa;
-        self.for_logits(slots, out, self.linear.weight.rows, |_, logits, normaliser, out, _| {
-            add_log_probabilities(isa, logits, normaliser, weight, out);
+        self.for_logits(slots, out, self.linear.weight.rows, |_, logits, out, _| {
+            out.chunks_mut(BLOCK).enumerate().for_each(|(block, out)| logits.add_to(isa, block, weight, out));
             Ok(())
         })
     }
@@ -195,12 +198,91 @@ impl Head<'_> {
     pub fn best(&mut self, slots: &[u32], weight: f32, rows: &Rows, out: &mut [Candidate]) -> Result<()> {
         let isa = self.isa;
         rows.check_shape(slots.len(), self.linear.weight.rows)?;
-        self.for_logits(slots, out, out.len() / slots.len().max(1), |row, logits, normaliser, winners, scratch| {
-            let scores = scratch.reuse(logits.len())?;
-            scores.fill(0.0);
-            add_log_probabilities(isa, logits, normaliser, weight, scores);
-            rows.add_to(row, scores);
-            select_best(scores, winners)
+        self.for_logits(slots, out, out.len() / slots.len().max(1), |row, logits, winners, scratch| {
+            logits.select(isa, weight, (rows, row), scratch.reuse(rows.width())?, winners)
         })
     }
+}
+
+/// One row of a sweep.
+struct Logits<'a> {
+    values: &'a [f32],
+    masses: &'a [Mass],
+    row: usize,
+    rows: usize,
+    normaliser: f32,
+}
+
+impl Logits<'_> {
+    /// Adds `weight` times the log-probabilities of a block to `out`.
+    fn add_to(&self, isa: Isa, block: usize, weight: f32, out: &mut [f32]) {
+        let logits = &self.values[(block * self.rows + self.row) * STRIDE..][..out.len()];
+        add_log_probabilities(isa, logits, self.normaliser, weight, out);
+    }
+
+    /// Finds the winners of `weight` times these log-probabilities plus a row of `rows`, with `scores` to work in.
+    ///
+    /// A block's peak bounds its scores, so the blocks are visited from the most promising down, and most
+    /// are never read. Rounding keeps order, so the result is exactly that of reading them all.
+    fn select(
+        &self,
+        isa: Isa,
+        weight: f32,
+        (rows, row): (&Rows, usize),
+        scores: &mut [f32],
+        winners: &mut [Candidate],
+    ) -> Result<()> {
+        let bare = rows.terms(row).is_empty() && rows.entries(row).is_empty() && rows.dense(row).is_none();
+        if !bare {
+            scores.fill(0.0);
+            rows.add_to(row, scores);
+        }
+        let bound = |(block, scores): (usize, &[f32])| {
+            let peak = self.masses[block * self.rows + self.row].peak;
+            let others = if bare { rows.constant(row) } else { ceiling(isa, scores) };
+            // A negative weight turns the peak into a floor, and a block with a fault must be visited.
+            let bound = (peak - self.normaliser) * weight + others;
+            (if weight < 0.0 || bound.is_nan() { f32::INFINITY } else { bound }, block)
+        };
+        let mut blocks: Vec<_> = scores.chunks(BLOCK).enumerate().map(bound).collect();
+        blocks.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+
+        let (k, mut bar, mut kept) = (winners.len(), f32::MIN, Vec::new());
+        if bare && let Some(&(bound, _)) = blocks.get(k - 1).filter(|block| block.0.is_finite()) {
+            // Each block of a bare row reaches its bound.
+            bar = bound;
+        }
+        for (bound, block) in blocks {
+            if bound < bar {
+                break;
+            }
+            let part = scores.chunks_mut(BLOCK).nth(block).expect("the block was counted");
+            if bare {
+                part.fill(rows.constant(row));
+            }
+            self.add_to(isa, block, weight, part);
+            let peak = ceiling(isa, part);
+            if peak.is_nan() {
+                let token = block * BLOCK + part.iter().take_while(|&&score| score < f32::INFINITY).count();
+                return Err(Error::bad_input(format!("token {token} has the non-finite score {}", scores[token])));
+            }
+            if peak >= bar {
+                let candidates = ((block * BLOCK) as Token..).zip(&*part).filter(|(_, score)| **score >= bar);
+                kept.extend(candidates.map(|(token, score)| Candidate { token, score: score + 0.0 }));
+                if kept.len() >= k {
+                    bar = kept.select_nth_unstable_by(k - 1, rank).1.score;
+                    kept.truncate(k);
+                }
+            }
+        }
+        kept.sort_unstable_by(rank);
+        kept.resize(k, Candidate::NONE);
+        winners.copy_from_slice(&kept);
+        Ok(())
+    }
+}
+
+/// The best first, and the lower token first among equals.
+fn rank(a: &Candidate, b: &Candidate) -> Ordering {
+    b.score.total_cmp(&a.score).then(a.token.cmp(&b.token))
 }

@@ -64,14 +64,22 @@ impl<'a, T> Grid<'a, T> {
         Self { start: table.as_mut_ptr(), rows: table.len() / columns, columns, borrow: PhantomData }
     }
 
+    /// Some columns of one row.
+    ///
+    /// # Safety
+    /// No part that overlaps them is in use at the same time.
+    pub unsafe fn part(&self, row: usize, columns: Range<usize>) -> &'a mut [T] {
+        assert!(row < self.rows && columns.start <= columns.end && columns.end <= self.columns);
+        // SAFETY: it lies within the table, and the caller promises that nobody else has it.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(row * self.columns + columns.start), columns.len()) }
+    }
+
     /// The rows of a rectangle.
     ///
     /// # Safety
-    /// No rectangle that overlaps it is in use at the same time.
+    /// As for [`Self::part`].
     pub unsafe fn rectangle(&self, rows: Range<usize>, columns: Range<usize>) -> Vec<&'a mut [T]> {
-        assert!(rows.end <= self.rows && columns.start <= columns.end && columns.end <= self.columns);
-        let start = |row| self.start.wrapping_add(row * self.columns + columns.start);
-        // SAFETY: it lies within the table, and the caller promises that nobody else has it.
-        rows.map(|row| unsafe { std::slice::from_raw_parts_mut(start(row), columns.len()) }).collect()
+        // SAFETY: the caller's promise.
+        rows.map(|row| unsafe { self.part(row, columns.clone()) }).collect()
     }
 }

@@ -82,7 +82,7 @@ impl Backend for Cpu {
     }
 
     fn queue(&self, threads: usize) -> Result<CpuQueue> {
-        CpuQueue::new(self.isa, Threads::resolve(threads)?)
+        CpuQueue::new(*self, Threads::resolve(threads)?)
     }
 }
 

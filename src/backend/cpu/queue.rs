@@ -14,7 +14,7 @@ use crate::backend::{
     Activation, Attention, Batch, Buffer, Convolution, Embedding, Keys, Linear, Norm, NormKind, Placement, Pool, Queue,
     Span,
 };
-use crate::base::{Error, Result, try_reserve};
+use crate::base::{Error, Precision, Result, try_reserve};
 use crate::lm::{Candidate, Rows};
 use crate::text::Token;
 
@@ -90,6 +90,7 @@ fn refill<T: Copy>(mut items: Vec<T>, from: &[T]) -> Result<Vec<T>> {
 /// One scorer's buffers, pools and threads.
 pub struct CpuQueue {
     isa: Isa,
+    precision: Precision,
     team: Team,
     tables: Vec<Table>,
     pools: Vec<Store>,
@@ -102,9 +103,10 @@ pub struct CpuQueue {
 }
 
 impl CpuQueue {
-    pub(super) fn new(isa: Isa, threads: usize) -> Result<Self> {
+    pub(super) fn new(Cpu { isa, precision }: Cpu, threads: usize) -> Result<Self> {
         Ok(Self {
             isa,
+            precision,
             team: Team::new(threads)?,
             tables: Vec::new(),
             pools: Vec::new(),
@@ -133,7 +135,7 @@ impl Queue<Cpu> for CpuQueue {
     }
 
     fn key_pool(&mut self, attention: &Attention<Cpu>) -> Pool {
-        self.pools.push(Store::Keys(KeyPool::new(attention)));
+        self.pools.push(Store::Keys(KeyPool::new(attention, self.precision)));
         Pool(self.pools.len() - 1)
     }
 
@@ -309,7 +311,7 @@ impl Queue<Cpu> for CpuQueue {
             let turned = width + pool.columns() / 2;
             self.angles.rotate(self.isa, frequencies, positions, &mut qkv.values, columns, turned)?;
         }
-        pool.store(&qkv.values, columns, slots)?;
+        pool.store(&mut self.team, &qkv.values, columns, slots)?;
         let relative = attention.relative.as_ref().map(|bias| (bias, &positions[..]));
         let queries = Queries { rows: &qkv.values, columns, keys: Keys { slots: &own.0, spans: &own.1 }, relative };
         pool.attend(self.isa, &mut self.team, attention, &queries, out.shape(slots.len(), width)?)
@@ -317,7 +319,12 @@ impl Queue<Cpu> for CpuQueue {
 
     fn store(&mut self, keys_and_values: Buffer, pool: Pool) -> Result<()> {
         let ([input], pool) = (pick(&mut self.tables, [keys_and_values])?, key_pool(&mut self.pools, pool)?);
-        pool.store(input.expect(self.batch.slots.len(), pool.columns())?, input.columns, &self.batch.slots)
+        pool.store(
+            &mut self.team,
+            input.expect(self.batch.slots.len(), pool.columns())?,
+            input.columns,
+            &self.batch.slots,
+        )
     }
 
     fn cross_attend(&mut self, queries: Buffer, attention: &Attention<Cpu>, pool: Pool, out: Buffer) -> Result<()> {

@@ -205,3 +205,41 @@ impl Drop for Team {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_task_runs_once_whether_workers_are_awake_or_asleep() {
+        let mut team = Team::new(5).unwrap();
+        for round in 0..3000 {
+            if round % 100 == 0 {
+                thread::sleep(2 * STAY_AWAKE);
+            }
+            let mut counts = vec![0; round % 23];
+            let count = |index, count: &mut &mut usize, _: &mut Scratch| {
+                **count += index + round;
+                Ok(())
+            };
+            team.for_rows(counts.iter_mut(), 1 << 20, count).unwrap();
+            assert!(counts.into_iter().eq(round..round + round % 23));
+        }
+    }
+
+    #[test]
+    fn the_earliest_failure_reaches_the_caller_and_the_team_lives_on() {
+        let mut team = Team::new(3).unwrap();
+        let error = team.run(40, |task, _| if task % 10 == 7 { Err(Error::invalid(task)) } else { Ok(()) });
+        assert_eq!(error.unwrap_err().to_string(), "7");
+        assert!(catch_unwind(AssertUnwindSafe(|| team.run(40, |_, _| resume_unwind(Box::new(()))))).is_err());
+        // Neither task can end unless the other has started, so a worker must have woken.
+        let meeting = std::sync::Barrier::new(2);
+        thread::sleep(5 * STAY_AWAKE);
+        let meet = |_, _: &mut Scratch| {
+            meeting.wait();
+            Ok(())
+        };
+        team.run(2, meet).unwrap();
+    }
+}

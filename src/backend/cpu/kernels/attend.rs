@@ -1,6 +1,6 @@
 //! One head of attention for one query, over keys and values that lie anywhere in a pool.
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::{LANES, Lanes, prefetch};
 
 /// The most columns in a head.
 pub const WIDEST_HEAD: usize = 256;
@@ -26,13 +26,42 @@ impl Layout {
     }
 }
 
+/// A number in a pool.
+pub trait Stored: Sized {
+    fn widen<V: Lanes>(numbers: &[Self; LANES]) -> V;
+}
+
+impl Stored for f32 {
+    #[inline(always)]
+    fn widen<V: Lanes>(numbers: &[Self; LANES]) -> V {
+        V::from_array(*numbers)
+    }
+}
+
+impl Stored for u16 {
+    #[inline(always)]
+    fn widen<V: Lanes>(numbers: &[Self; LANES]) -> V {
+        V::from_halves(numbers)
+    }
+}
+
+/// All that a pool holds.
+#[derive(Clone, Copy)]
+pub enum Entries<'a> {
+    Singles(&'a [f32]),
+    /// The bits of f16 numbers.
+    Halves(&'a [u16]),
+}
+
 /// One query's view of one head of a pool.
 pub struct Head<'a> {
-    pub pool: &'a [f32],
+    pub pool: Entries<'a>,
     pub layout: Layout,
     pub head: usize,
     /// The slots to attend to; at least one.
     pub slots: &'a [u32],
+    /// Slots that will be wanted soon.
+    pub upcoming: &'a [u32],
     /// The factor on `query · key`.
     pub scale: f32,
 }
@@ -41,24 +70,39 @@ kernel! {
     /// `out = softmax(scale × query · keys + scores) values`. On entry `scores` holds each slot's bias, and then
     /// padding to a multiple of [`LANES`].
     pub fn attend<V>(head: &Head<'_>, query: &[f32], scores: &mut [f32], out: &mut [f32]) {
-        // A constant width unrolls the loops and keeps the query in registers.
-        match head.layout.width {
-            64 => attend_at::<V, 4>(head, 64, query, scores, out),
-            128 => attend_at::<V, 8>(head, 128, query, scores, out),
-            width => attend_at::<V, { WIDEST_HEAD / LANES }>(head, width, query, scores, out),
+        match head.pool {
+            Entries::Singles(pool) => attend_in::<V, _>(head, pool, query, scores, out),
+            Entries::Halves(pool) => attend_in::<V, _>(head, pool, query, scores, out),
         }
     }
 }
 
 #[inline(always)]
-fn attend_at<V: Lanes, const MOST: usize>(
+fn attend_in<V: Lanes, T: Stored>(head: &Head<'_>, pool: &[T], query: &[f32], scores: &mut [f32], out: &mut [f32]) {
+    // A constant width unrolls the loops and keeps the query in registers.
+    match head.layout.width {
+        64 => attend_at::<V, T, 4>(head, pool, 64, query, scores, out),
+        128 => attend_at::<V, T, 8>(head, pool, 128, query, scores, out),
+        width => attend_at::<V, T, { WIDEST_HEAD / LANES }>(head, pool, width, query, scores, out),
+    }
+}
+
+#[inline(always)]
+fn attend_at<V: Lanes, T: Stored, const MOST: usize>(
     head: &Head<'_>,
+    pool: &[T],
     width: usize,
     query: &[f32],
     scores: &mut [f32],
     out: &mut [f32],
 ) {
     let (layout, vectors, zero) = (Layout { width, ..head.layout }, width / LANES, V::splat(0.0));
+    for &slot in head.upcoming {
+        let entry = pool.as_ptr().wrapping_add(layout.offset(slot, head.head));
+        for line in 0..2 * width * size_of::<T>() / 64 {
+            prefetch(entry.cast::<[u8; 64]>().wrapping_add(line));
+        }
+    }
     let mut scaled = [zero; MOST];
     for i in 0..vectors {
         scaled[i] = V::load(&query[i * LANES..]) * V::splat(head.scale);
@@ -69,10 +113,10 @@ fn attend_at<V: Lanes, const MOST: usize>(
     for (slots, scores) in head.slots.chunks(LANES).zip(scores.as_chunks_mut().0) {
         let mut products = [zero; LANES];
         for (product, &slot) in products.iter_mut().zip(slots) {
-            let key = &head.pool[layout.offset(slot, head.head)..][..width];
+            let key = &pool[layout.offset(slot, head.head)..][..width];
             let mut sum = zero;
-            for (&query, &key) in scaled.iter().zip(key.as_chunks().0) {
-                sum = query.mul_add(V::from_array(key), sum);
+            for (&query, key) in scaled.iter().zip(key.as_chunks().0) {
+                sum = query.mul_add(T::widen(key), sum);
             }
             *product = sum;
         }
@@ -91,9 +135,9 @@ fn attend_at<V: Lanes, const MOST: usize>(
 
     let mut sums = [zero; MOST];
     for (&slot, &weight) in head.slots.iter().zip(&*scores) {
-        let value = &head.pool[layout.offset(slot, head.head) + width..][..width];
-        for (sum, &value) in sums.iter_mut().zip(value.as_chunks().0) {
-            *sum = V::splat(weight).mul_add(V::from_array(value), *sum);
+        let value = &pool[layout.offset(slot, head.head) + width..][..width];
+        for (sum, value) in sums.iter_mut().zip(value.as_chunks().0) {
+            *sum = V::splat(weight).mul_add(T::widen(value), *sum);
         }
     }
     let share = V::splat(1.0 / total.sum());

@@ -1,10 +1,14 @@
-//! AVX2 with FMA.
+//! AVX2 with FMA and F16C.
 
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::lanes::{LANES, Lanes, prefetch};
 use super::tile::{Integers, PANEL, QUAD, Tile};
+
+pub fn is_present() -> bool {
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
+}
 
 #[derive(Clone, Copy)]
 pub struct Vector([__m256; 2]);
@@ -36,6 +40,15 @@ impl Lanes for Vector {
     fn to_array(self) -> [f32; LANES] {
         // SAFETY: both are sixteen numbers.
         unsafe { transmute(self.0) }
+    }
+
+    #[inline(always)]
+    fn from_halves(bits: &[u16; LANES]) -> Self {
+        // SAFETY: the instruction set is present, and both are sixteen halves.
+        unsafe {
+            let [low, high] = transmute::<[u16; LANES], [__m128i; 2]>(*bits);
+            Self([_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)])
+        }
     }
 
     #[inline(always)]

@@ -48,6 +48,12 @@ impl Lanes for Vector {
     }
 
     #[inline(always)]
+    fn from_halves(bits: &[u16; LANES]) -> Self {
+        // SAFETY: the instruction set is present, and it reads sixteen halves.
+        Self(unsafe { _mm512_cvtph_ps(_mm256_loadu_si256(bits.as_ptr().cast())) })
+    }
+
+    #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
         each!(_mm512_fmadd_ps, self, factor, term)
     }

@@ -26,7 +26,7 @@ impl Isa {
         let ladder = [
             (Kind::Scalar, true),
             #[cfg(target_arch = "x86_64")]
-            (Kind::Avx2, is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
+            (Kind::Avx2, super::avx2::is_present()),
             #[cfg(target_arch = "x86_64")]
             (Kind::Avx512, super::avx512::is_present()),
             #[cfg(target_arch = "x86_64")]

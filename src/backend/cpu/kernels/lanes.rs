@@ -16,6 +16,8 @@ pub trait Lanes: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = S
     fn splat(value: f32) -> Self;
     fn from_array(values: [f32; LANES]) -> Self;
     fn to_array(self) -> [f32; LANES];
+    /// Widens the bits of IEEE half-precision numbers.
+    fn from_halves(bits: &[u16; LANES]) -> Self;
     /// `self × factor + term`.
     fn mul_add(self, factor: Self, term: Self) -> Self;
     /// NaN in `other` gives NaN.
@@ -117,6 +119,30 @@ pub trait Lanes: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = S
     }
 }
 
+/// Up to [`LANES`] neighbouring columns; see `for_parts!`.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub start: usize,
+    pub len: usize,
+}
+
+impl Part {
+    #[inline(always)]
+    pub fn load<V: Lanes>(self, row: &[f32]) -> V {
+        self.load_or(row, 0.0)
+    }
+
+    #[inline(always)]
+    pub fn load_or<V: Lanes>(self, row: &[f32], fill: f32) -> V {
+        V::load_or(&row[self.start..self.start + self.len], fill)
+    }
+
+    #[inline(always)]
+    pub fn store<V: Lanes>(self, vector: V, row: &mut [f32]) {
+        vector.store(&mut row[self.start..self.start + self.len]);
+    }
+}
+
 #[cold]
 fn padded(values: &[f32], fill: f32) -> [f32; LANES] {
     let mut lanes = [fill; LANES];
@@ -136,6 +162,17 @@ pub fn prefetch<T>(address: *const T) {
     // SAFETY: a prefetch never faults.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
+}
+
+/// Starts to take the cache line at `address` from other cores, so that writing it will not wait.
+#[inline(always)]
+pub fn prefetch_to_write<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and processors without this one pass over it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     let _ = address;
 }

@@ -16,7 +16,7 @@ macro_rules! kernel {
             fn body<$v: super::lanes::Lanes>($($arg: $type),*) $(-> $result)? $body
 
             #[cfg(target_arch = "x86_64")]
-            #[target_feature(enable = "avx2,fma")]
+            #[target_feature(enable = "avx2,fma,f16c")]
             fn avx2($($arg: $type),*) $(-> $result)? {
                 body::<super::avx2::Vector>($($arg),*)
             }
@@ -64,6 +64,22 @@ macro_rules! for_row_blocks {
     }};
 }
 
+/// Runs `$body` with `$part` as each vector's worth of `0..$len`. The whole ones get a loop of their own, in
+/// which the length is a constant and the tests for a partial vector vanish.
+macro_rules! for_parts {
+    ($len:expr, |$part:ident| $body:expr) => {{
+        let len = $len;
+        for index in 0..len / LANES {
+            let $part = super::lanes::Part { start: index * LANES, len: LANES };
+            $body;
+        }
+        if len % LANES > 0 {
+            let $part = super::lanes::Part { start: len / LANES * LANES, len: len % LANES };
+            $body;
+        }
+    }};
+}
+
 /// Implements the four arithmetic operators for a vector type from their intrinsics.
 macro_rules! operators {
     ($apply:ident: $($trait:ident $method:ident $intrinsic:expr),*) => {$(
@@ -92,6 +108,8 @@ mod neon;
 pub mod quantise;
 pub mod rows;
 mod scalar;
+#[cfg(test)]
+mod tests;
 pub mod tile;
 
 pub use isa::{Isa, request_amx};

@@ -45,6 +45,18 @@ impl Lanes for Vector {
     }
 
     #[inline(always)]
+    fn from_halves(bits: &[u16; LANES]) -> Self {
+        // SAFETY: every aarch64 processor has this conversion, whose intrinsic is not yet stable.
+        unsafe {
+            Self(transmute::<[u16; LANES], [uint16x4_t; 4]>(*bits).map(|halves| {
+                let singles: float32x4_t;
+                asm!("fcvtl {:v}.4s, {:v}.4h", lateout(vreg) singles, in(vreg) halves, options(pure, nomem, nostack));
+                singles
+            }))
+        }
+    }
+
+    #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
         each!(vfmaq_f32, term, self, factor)
     }

@@ -104,14 +104,11 @@ kernel! {
     /// if any of `row` is not. The other slices are as long as `out`, a multiple of 64.
     pub fn balance<V>(row: &[f32], factors: &[f32], direction: &[f32], out: &mut [f32]) -> f32 {
         let mut sums = V::splat(0.0);
-        let (used, rest) = out.split_at_mut(row.len().next_multiple_of(LANES));
-        let constants = factors.as_chunks().0.iter().zip(direction.as_chunks().0);
-        for ((chunk, out), (&factors, &direction)) in row.chunks(LANES).zip(used.as_chunks_mut().0).zip(constants) {
-            let x = V::load(chunk);
-            sums = x.mul_add(V::from_array(direction), sums);
-            *out = (x * V::from_array(factors)).to_array();
-        }
-        rest.fill(0.0);
+        for_parts!(row.len(), |part| {
+            sums = part.load::<V>(row).mul_add(part.load(direction), sums);
+            part.store(part.load::<V>(row) * part.load(factors), out);
+        });
+        out[row.len()..].fill(0.0);
         sums.sum()
     }
 }

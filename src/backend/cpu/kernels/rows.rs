@@ -29,9 +29,7 @@ kernel! {
     /// `out = activation(first half of both) × second half`.
     pub fn gate<V>(both: &[f32], activation: Activation, out: &mut [f32]) {
         let (gates, values) = both.split_at(out.len());
-        for i in (0..out.len()).step_by(LANES) {
-            (activate(V::load(&gates[i..]), activation) * V::load(&values[i..])).store(&mut out[i..]);
-        }
+        for_parts!(out.len(), |part| part.store(activate::<V>(part.load(gates), activation) * part.load(values), out));
     }
 }
 
@@ -40,20 +38,18 @@ kernel! {
     pub fn normalise<V>(row: &[f32], centre: bool, epsilon: f32, gain: &[f32], bias: &[f32], out: &mut [f32]) {
         let (mut sums, mut squares) = (V::splat(0.0), V::splat(0.0));
         if centre {
-            for chunk in row.chunks(LANES) {
-                sums = sums + V::load(chunk);
-            }
+            for_parts!(row.len(), |part| sums = sums + part.load(row));
         }
         let mean = sums.sum() / row.len() as f32;
-        for chunk in row.chunks(LANES) {
-            let deviation = V::load_or(chunk, mean) - V::splat(mean);
+        for_parts!(row.len(), |part| {
+            let deviation = part.load_or::<V>(row, mean) - V::splat(mean);
             squares = deviation.mul_add(deviation, squares);
-        }
+        });
         let factor = V::splat(1.0 / (squares.sum() / row.len() as f32 + epsilon).sqrt());
-        for i in (0..row.len()).step_by(LANES) {
-            let scaled = (V::load(&row[i..]) - V::splat(mean)) * factor * V::load(&gain[i..]);
-            (if bias.is_empty() { scaled } else { scaled + V::load(&bias[i..]) }).store(&mut out[i..]);
-        }
+        for_parts!(row.len(), |part| {
+            let scaled = (part.load::<V>(row) - V::splat(mean)) * factor * part.load(gain);
+            part.store(if bias.is_empty() { scaled } else { scaled + part.load(bias) }, out);
+        });
     }
 }
 
@@ -62,12 +58,11 @@ kernel! {
     pub fn turn<V>(heads: &mut [f32], cosines: &[f32], sines: &[f32]) {
         for head in heads.chunks_exact_mut(2 * cosines.len()) {
             let (first, second) = head.split_at_mut(cosines.len());
-            for i in (0..cosines.len()).step_by(LANES) {
-                let (x, y) = (V::load(&first[i..]), V::load(&second[i..]));
-                let (cosine, sine) = (V::load(&cosines[i..]), V::load(&sines[i..]));
-                (x * cosine - y * sine).store(&mut first[i..]);
-                (y * cosine + x * sine).store(&mut second[i..]);
-            }
+            for_parts!(cosines.len(), |part| {
+                let (x, y): (V, V) = (part.load(first), part.load(second));
+                part.store(x * part.load(cosines) - y * part.load(sines), first);
+                part.store(y * part.load(cosines) + x * part.load(sines), second);
+            });
         }
     }
 }
@@ -105,8 +100,20 @@ kernel! {
 kernel! {
     /// `out += weight × (logits − normaliser)`.
     pub fn add_log_probabilities<V>(logits: &[f32], normaliser: f32, weight: f32, out: &mut [f32]) {
-        for (logits, out) in logits.chunks(LANES).zip(out.chunks_mut(LANES)) {
-            ((V::load(logits) - V::splat(normaliser)) * V::splat(weight) + V::load(out)).store(out);
-        }
+        for_parts!(logits.len(), |part| {
+            part.store((part.load::<V>(logits) - V::splat(normaliser)) * V::splat(weight) + part.load(out), out);
+        });
+    }
+}
+
+kernel! {
+    /// The greatest of `scores`, or NaN if one of them is NaN or plus infinity.
+    pub fn ceiling<V>(scores: &[f32]) -> f32 {
+        let (zero, mut peaks, mut faults) = (V::splat(0.0), V::splat(f32::NEG_INFINITY), V::splat(0.0));
+        for_parts!(scores.len(), |part| {
+            let scores: V = part.load_or(scores, f32::NEG_INFINITY);
+            (peaks, faults) = (peaks.max(scores), zero.max(scores).mul_add(zero, faults));
+        });
+        peaks.greatest() + faults.sum()
     }
 }

@@ -31,6 +31,16 @@ impl Lanes for Vector {
     }
 
     #[inline]
+    fn from_halves(bits: &[u16; LANES]) -> Self {
+        Self(bits.map(|half| {
+            let (sign, rest) = (u32::from(half & 0x8000) << 16, u32::from(half & 0x7fff) << 13);
+            // The factor, 2^112, moves the exponent from one format's bias to the other's.
+            let finite = f32::from_bits(sign | rest) * f32::from_bits((127 + 112) << 23);
+            if half & 0x7c00 == 0x7c00 { f32::from_bits(sign | rest | 0x7f80_0000) } else { finite }
+        }))
+    }
+
+    #[inline]
     fn mul_add(self, factor: Self, term: Self) -> Self {
         self * factor + term
     }

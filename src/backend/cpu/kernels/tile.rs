@@ -6,7 +6,7 @@
 
 use super::Isa;
 use super::isa::Kind;
-use super::lanes::{LANES, Lanes, prefetch};
+use super::lanes::{LANES, Lanes, prefetch, prefetch_to_write};
 use super::rows::activate;
 use crate::backend::Activation;
 
@@ -158,25 +158,52 @@ pub struct Epilogue<'a> {
 kernel! {
     /// Writes the first `width` results of each row to `out[row][start..]`.
     pub fn finish<V>(tile: &Tile, epilogue: &Epilogue<'_>, out: &mut [&mut [f32]], start: usize, width: usize) {
-        for column in (0..width).step_by(LANES) {
-            let bias = if epilogue.bias.is_empty() { V::splat(0.0) } else { V::load(&epilogue.bias[column..]) };
-            let (scale, shift) = match &epilogue.scales {
-                Some(scales) => (V::load(&scales.column_scales[column..]), V::load(&scales.column_shifts[column..])),
-                None => (bias, bias),
-            };
-            for (row, (sums, out)) in tile.0.iter().zip(out.iter_mut()).enumerate() {
-                let sums = V::load(&sums[epilogue.skip + column..]);
-                let result = match &epilogue.scales {
-                    Some(scales) => {
-                        let rest = shift.mul_add(V::splat(scales.row_shifts[row]), bias);
-                        sums.convert_integers().mul_add(scale * V::splat(scales.row_scales[row]), rest)
-                    }
-                    None => sums + bias,
-                };
-                let result = activate(result, epilogue.activation);
-                let out = &mut out[start + column..start + width];
-                (if epilogue.accumulate { V::load(out) + result } else { result }).store(out);
-            }
+        // Constants here give the usual cases loops without tests.
+        match (width, epilogue.activation) {
+            (TILE_COLUMNS, Activation::Identity) => finish_with::<V>(tile, epilogue, Activation::Identity, out, start, TILE_COLUMNS),
+            (TILE_COLUMNS, Activation::Relu) => finish_with::<V>(tile, epilogue, Activation::Relu, out, start, TILE_COLUMNS),
+            (_, activation) => finish_with::<V>(tile, epilogue, activation, out, start, width),
         }
+    }
+}
+
+#[inline(always)]
+fn finish_with<V: Lanes>(
+    tile: &Tile,
+    epilogue: &Epilogue<'_>,
+    activation: Activation,
+    out: &mut [&mut [f32]],
+    start: usize,
+    width: usize,
+) {
+    let &Epilogue { skip, ref scales, bias, accumulate, .. } = epilogue;
+    let [mut biases, mut factors, mut shifts] = [[V::splat(0.0); TILE_PANELS]; 3];
+    for_parts!(width, |part| {
+        let index = part.start / LANES;
+        if !bias.is_empty() {
+            biases[index] = part.load(bias);
+        }
+        if let Some(scales) = scales {
+            (factors[index], shifts[index]) = (part.load(scales.column_scales), part.load(scales.column_shifts));
+        }
+    });
+    for (row, (sums, out)) in tile.0.iter().zip(out).enumerate() {
+        let (sums, (out, later)) = (&sums[skip..][..width], out[start..].split_at_mut(width));
+        let of_row = scales.as_ref().map(|scales| (scales.row_scales[row], scales.row_shifts[row]));
+        for_parts!(width, |part| {
+            let (index, sums) = (part.start / LANES, part.load::<V>(sums));
+            let result = match of_row {
+                Some((factor, shift)) => {
+                    let rest = shifts[index].mul_add(V::splat(shift), biases[index]);
+                    sums.convert_integers().mul_add(factors[index] * V::splat(factor), rest)
+                }
+                None => sums + biases[index],
+            };
+            let result = activate(result, activation);
+            part.store(if accumulate { result + part.load(out) } else { result }, out);
+            if later.len() >= TILE_COLUMNS {
+                prefetch_to_write(later.as_ptr().wrapping_add(part.start));
+            }
+        });
     }
 }

@@ -1,0 +1,17 @@
+//! The kernels and their tests as a crate with no dependencies, which `run-neon` builds in seconds.
+
+#[path = "../../src/backend/cpu/kernels/mod.rs"]
+mod kernels;
+
+mod backend {
+    /// Stands in for the library's own, which needs serde. The kernels match on every variant, so the two cannot drift apart.
+    #[derive(Clone, Copy, Debug)]
+    pub enum Activation {
+        Identity,
+        Relu,
+        Gelu,
+        GeluTanh,
+        Silu,
+        Tanh,
+    }
+}
