@@ -158,7 +158,16 @@ impl Beam {
         let state = self.steering.scorer.as_mut().map_or(Ok(StateId::default()), |scorer| scorer.start(context))?;
         let last = Step { token: plan.separator, word: NONE, start: 0, end: 0, peak: 1.0, previous: NONE };
         self.prefixes.clear();
-        self.prefixes.push(Prefix { blank: 1.0, held: 0.0, hash: 0, language: 0.0, gain: 1.0, state, node: ROOT, last });
+        self.prefixes.push(Prefix {
+            blank: 1.0,
+            held: 0.0,
+            hash: 0,
+            language: 0.0,
+            gain: 1.0,
+            state,
+            node: ROOT,
+            last,
+        });
         self.trace.clear();
         (self.log_scale, self.scale, self.resting, self.grown) = (0.0, 1.0, true, false);
         Ok(())
@@ -171,7 +180,9 @@ impl Beam {
 
     /// The first of the heaviest prefixes.
     pub fn best(&self) -> &Prefix {
-        self.prefixes.iter().fold(&self.prefixes[0], |best, other| if other.mass() > best.mass() { other } else { best })
+        self.prefixes
+            .iter()
+            .fold(&self.prefixes[0], |best, other| if other.mass() > best.mass() { other } else { best })
     }
 
     fn rescale(&mut self, factor: f64) {
@@ -274,7 +285,8 @@ impl Beam {
         let mut best = stays.iter().map(|stay| stay.blank + stay.held + stay.inflow).fold(0.0, larger);
         for extension in extensions {
             let score = f64::from(extension.by.score);
-            extension.gain = if score == f64::NEG_INFINITY { 0.0 } else { score.clamp(-SCORE_LIMIT, SCORE_LIMIT).exp() };
+            extension.gain =
+                if score == f64::NEG_INFINITY { 0.0 } else { score.clamp(-SCORE_LIMIT, SCORE_LIMIT).exp() };
             extension.mass *= extension.gain;
             best = larger(best, extension.mass);
         }
@@ -285,7 +297,8 @@ impl Beam {
     fn keep(&mut self, plan: &Plan, frame: &Frame, time: u32, best: f64) {
         let Self { prefixes, stays, extensions, next, trace, .. } = self;
         let masses = stays.iter().map(|stay| stay.blank + stay.held + stay.inflow);
-        let floor = self.pruner.floor(masses.chain(extensions.iter().map(|e| e.mass)), best, &plan.options, plan.beam_floor);
+        let floor =
+            self.pruner.floor(masses.chain(extensions.iter().map(|e| e.mass)), best, &plan.options, plan.beam_floor);
         let scale = best.recip();
         let probability = |token: Token| frame.odds[token as usize] * frame.top;
         let mut step_after = |parent: u32, token: Token, word: Token| {

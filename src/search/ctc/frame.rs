@@ -84,7 +84,8 @@ impl Frame {
         self.blank = if self.silence >= self.floor { self.silence } else { 0.0 };
         self.tokens.clear();
         for (first, chunk) in (0..).step_by(32).zip(self.odds.chunks(32)) {
-            let mut chosen = (0..).zip(chunk).fold(0u32, |bits, (at, &odds)| bits | u32::from(odds >= self.floor) << at);
+            let mut chosen =
+                (0..).zip(chunk).fold(0u32, |bits, (at, &odds)| bits | u32::from(odds >= self.floor) << at);
             while chosen != 0 {
                 self.tokens.push(first + chosen.trailing_zeros());
                 chosen &= chosen - 1;

@@ -89,7 +89,8 @@ impl Options {
         if self.n_best == 1 { 1 } else { 4 * self.n_best }
     }
 
-    fn check(&self) -> Result<()> {
+    /// Fails unless all are in range.
+    pub fn check(&self) -> Result<()> {
         for (name, count) in [("beam", self.beam), ("n_best", self.n_best)] {
             if !(1..=BEAM_LIMIT).contains(&count) {
                 return Err(Error::invalid(format!("{name} is {count}; use 1 to {BEAM_LIMIT}")));
@@ -127,9 +128,10 @@ impl Plan {
         let spaced = lexicon.is_some() || tokens.clone().any(|token| alphabet.spelling(token).contains(&b' '));
         let word_bonus = guide.as_ref().map_or(0.0, |guide| guide.word_bonus);
         let open_move = |token: Token, inside: bool| {
-            let (words, inside) = alphabet.spelling(token).iter().fold((0.0, inside && spaced), |(words, was), &byte| {
-                (words + f32::from(!was && byte != b' '), byte != b' ')
-            });
+            let (words, inside) =
+                alphabet.spelling(token).iter().fold((0.0, inside && spaced), |(words, was), &byte| {
+                    (words + f32::from(!was && byte != b' '), byte != b' ')
+                });
             Move { label: token, token, word: NONE, scored: token, node: inside.into(), score: words * word_bonus }
         };
         let unigrams = guide.as_ref().and_then(|guide| guide.unigrams.as_deref());
@@ -154,7 +156,8 @@ impl Plan {
     pub(super) fn moves(&self, node: u32, token: Token, mut take: impl FnMut(Move)) {
         let Some(lexicon) = &self.lexicon else { return take(self.open_moves[token as usize][node as usize]) };
         for (label, link) in lexicon.follow(node, token) {
-            let score = self.advance(link.to) - self.advance(node) + if link.to == ROOT { self.word_bonus } else { 0.0 };
+            let score =
+                self.advance(link.to) - self.advance(node) + if link.to == ROOT { self.word_bonus } else { 0.0 };
             take(Move { label, token, word: link.word, scored: link.word, node: link.to, score });
         }
     }

@@ -30,7 +30,11 @@ impl Pruner {
     fn ranked(&mut self, masses: impl Iterator<Item = f64>, rank: usize) -> f64 {
         self.masses.clear();
         self.masses.extend(masses);
-        if self.masses.len() < rank { 0.0 } else { *self.masses.select_nth_unstable_by(rank - 1, |a, b| b.total_cmp(a)).1 }
+        if self.masses.len() < rank {
+            0.0
+        } else {
+            *self.masses.select_nth_unstable_by(rank - 1, |a, b| b.total_cmp(a)).1
+        }
     }
 
     /// The least of `masses` to keep: `ratio` of the `best`, or less if an n-best list needs more of them.
