@@ -61,7 +61,8 @@ fn main() -> Result<()> {
         return Ok(());
     };
     let (monitor, recordings) = (Monitor::default(), find_recordings(&[PathBuf::from(folder)])?);
-    let emissions: Vec<_> = recordings.iter().map(|recording| Emissions::open(&recording.path)).collect::<Result<_>>()?;
+    let emissions: Vec<_> =
+        recordings.iter().map(|recording| Emissions::open(&recording.path)).collect::<Result<_>>()?;
     let utterances: Vec<&[f32]> = emissions.iter().map(|emissions| &emissions.values[..]).collect();
     let settings = settings.first().map_or_else(|| Ok(Settings::default()), |path| Settings::read(Path::new(path)))?;
     let alphabet = Alphabet::open(Path::new(tokens), &AlphabetOptions::default())?;

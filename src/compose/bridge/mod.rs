@@ -2,6 +2,7 @@
 //! a search never knows of the difference.
 
 mod habits;
+mod renumber;
 mod rows;
 mod spellings;
 mod token;

@@ -1,10 +1,11 @@
 //! A model under other token numbers: each of our tokens is one of the model's, found by name.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
 use super::habits::fold;
+use super::renumber::Renumbering;
 use super::{WordCosts, real_words, unigrams};
 use crate::base::{Error, Result};
 use crate::lm::{Context, Info, Model, Rows, Scorer, ScorerOptions, StateId, check_batch};
@@ -20,12 +21,13 @@ const LEAST_KNOWN: f32 = 0.05;
 /// The surprisal of one letter of an unknown word.
 const LETTER_COST: f32 = 3.0;
 
+/// What one of our tokens is to the model.
 #[derive(Clone, Copy)]
-struct Target {
+pub(super) struct Target {
     /// The model's token; `None` leaves the state as it is.
-    token: Option<Token>,
+    pub token: Option<Token>,
     /// Added to the model's score.
-    offset: f32,
+    pub offset: f32,
 }
 
 const FREE: Target = Target { token: None, offset: 0.0 };
@@ -35,6 +37,7 @@ pub struct TokenBridge {
     info: Info,
     lm: Arc<dyn Model>,
     targets: Vec<Target>,
+    renumbering: OnceLock<Renumbering>,
 }
 
 fn folded(word: &str) -> String {
@@ -136,7 +139,7 @@ impl TokenBridge {
     fn new(lm: &Arc<dyn Model>, tokenizer: Arc<dyn Tokenizer>, end: Token, mut targets: Vec<Target>) -> Self {
         targets[end as usize] = Target { token: Some(lm.info().end), offset: 0.0 };
         let info = Info { tokenizer, end, unknown: None, normalised: false, context_length: None, ..lm.info().clone() };
-        Self { info, lm: Arc::clone(lm), targets }
+        Self { info, lm: Arc::clone(lm), targets, renumbering: OnceLock::new() }
     }
 }
 
@@ -147,18 +150,20 @@ impl Model for TokenBridge {
 
     fn scorer(self: Arc<Self>, options: &ScorerOptions) -> Result<Box<dyn Scorer>> {
         let lm = Arc::clone(&self.lm).scorer(options)?;
-        Ok(Box::new(TokenScorer { bridge: self, lm, from: vec![], tokens: vec![], scores: vec![], next: vec![] }))
+        let rows = Rows::default();
+        Ok(Box::new(TokenScorer { bridge: self, lm, rows, from: vec![], tokens: vec![], scores: vec![], next: vec![] }))
     }
 
     fn unigrams(&self) -> Option<Vec<f32>> {
         let unigrams = self.lm.unigrams()?;
-        Some(self.targets.iter().map(|target| target.score(&unigrams)).collect())
+        Some(self.targets.iter().map(|target| target.offset + target.pick(&unigrams)).collect())
     }
 }
 
 impl Target {
-    fn score(&self, row: &[f32]) -> f32 {
-        self.offset + self.token.map_or(0.0, |token| row[token as usize])
+    /// Its value in one of the model's rows.
+    pub fn pick(&self, row: &[f32]) -> f32 {
+        self.token.map_or(0.0, |token| row[token as usize])
     }
 }
 
@@ -170,6 +175,7 @@ struct TokenScorer {
     tokens: Vec<Token>,
     scores: Vec<f32>,
     next: Vec<StateId>,
+    rows: Rows,
 }
 
 impl TokenScorer {
@@ -248,13 +254,11 @@ impl Scorer for TokenScorer {
         if weight == 0.0 {
             return Ok(());
         }
-        let mut theirs = Rows::new(from.len(), self.bridge.lm.info().vocabulary().len());
-        self.lm.add_rows(from, 1.0, &mut theirs)?;
-        for (index, row) in rows.dense_mut()?.chunks_exact_mut(targets.len()).enumerate() {
-            let scores = theirs.to_vec(index);
-            row.iter_mut().zip(targets).for_each(|(sum, target)| *sum += weight * target.score(&scores));
-        }
-        Ok(())
+        let lm = self.bridge.lm.info();
+        self.rows.reset(from.len(), lm.vocabulary().len());
+        self.lm.add_rows(from, weight, &mut self.rows)?;
+        let renumbering = self.bridge.renumbering.get_or_init(|| Renumbering::new(targets, lm.unknown));
+        renumbering.add(targets, &self.rows, weight, rows)
     }
 
     fn prepare(&mut self, from: &[StateId]) -> Result<()> {
