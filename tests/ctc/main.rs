@@ -1,0 +1,14 @@
+//! CTC search, the bridges that bring language models to it, and `lugha decode`.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bridges;
+#[cfg(feature = "cli")]
+mod cli;
+mod exhaustive;
+mod faults;
+mod lexicon;
+mod speech;
+mod streaming;
+mod support;
