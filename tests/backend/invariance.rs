@@ -100,8 +100,8 @@ fn neighbours_and_threads_change_no_bit() {
 }
 
 #[test]
-fn the_vector_sets_of_x86_agree_to_the_bit() {
-    let wide = backends(Precision::Int8).filter(|cpu| matches!(cpu.isa().name(), "avx2" | "avx512" | "amx"));
+fn amx_and_vnni_agree_to_the_bit() {
+    let wide = backends(Precision::Int8).filter(|cpu| matches!(cpu.isa().name(), "avx-vnni" | "avx512" | "amx"));
     let outcomes: Vec<_> = wide.map(|cpu| Network::new(cpu).evaluate(2, &prompts(), 150)).collect();
     assert!(outcomes.windows(2).all(|pair| pair[0] == pair[1]));
 }

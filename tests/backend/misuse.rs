@@ -47,4 +47,11 @@ fn what_does_not_fit_is_named() {
     assert!(rig.queue.score(&head, states, &[0], &[9], &mut [0.0]).unwrap_err().to_string().contains("token 9"));
     assert_eq!(rig.queue.reserve(keys, usize::MAX / 2).unwrap_err().kind(), ErrorKind::OutOfMemory);
     rig.queue.run(&sound, None, &attend).unwrap();
+
+    // No rows are no fault, even in a pool with no slots.
+    let unused = rig.queue.key_pool(&attention);
+    rig.queue.write(input, &[]).unwrap();
+    rig.run(0, &|queue| queue.self_attend(input, &attention, unused, mixed));
+    rig.run(0, &|queue| queue.linear(input, &convolution.linear, Activation::Relu, out));
+    assert!(rig.queue.read(out).unwrap().is_empty());
 }

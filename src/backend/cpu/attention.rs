@@ -3,7 +3,7 @@
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::kernels::attend::{Entries, Head, Layout, SLOT_GROUP, WIDEST_HEAD, attend};
+use super::kernels::attend::{Entries, Head, Layout, SLOT_GROUP, TOGETHER, WIDEST_HEAD, attend};
 use super::kernels::rows::turn;
 use super::kernels::{Isa, LANES};
 use super::memory::{Grid, Stretch};
@@ -156,6 +156,9 @@ impl KeyPool {
         let rows = queries.rows.len() / queries.columns;
         check_size("spans of keys", keys.spans.len(), rows)?;
         check_slots(keys.slots, self.slots)?;
+        if rows == 0 {
+            return Ok(());
+        }
 
         let list = |(row, span): (usize, &Span)| {
             let slots = keys.slots.get(span.start as usize..).and_then(|rest| rest.get(..span.len as usize));
@@ -163,12 +166,7 @@ impl KeyPool {
             slots.filter(|slots| !slots.is_empty()).ok_or_else(missing)
         };
         let lists = keys.spans.iter().enumerate().map(list).collect::<Result<Vec<_>>>()?;
-        // What each row adds to the keys of the row before it is fetched while earlier rows are at work.
-        let common = |pair: &[&[u32]]| match pair[0].as_ptr() == pair[1].as_ptr() {
-            true => pair[0].len().min(pair[1].len()),
-            false => pair[0].iter().zip(pair[1]).take_while(|(a, b)| a == b).count(),
-        };
-        let upcoming: Vec<&[u32]> = lists.windows(2).map(|pair| &pair[1][common(pair)..]).skip(1).collect();
+        let groups = group(&lists);
         let pool = match self.halves {
             true => Entries::Halves(bytemuck::cast_slice(&self.entries)),
             false => Entries::Singles(bytemuck::cast_slice(&self.entries)),
@@ -182,25 +180,54 @@ impl KeyPool {
         let grid = Grid::new(out, heads * width);
         team.run(bands * strips, |task, scratch| {
             let (band, strip) = (task / strips, task % strips);
-            let rows = band * rows / bands..(band + 1) * rows / bands;
+            let groups = &groups[band * groups.len() / bands..(band + 1) * groups.len() / bands];
             for head in strip * heads / strips..(strip + 1) * heads / strips {
-                let shared = head / (heads / kv_heads);
-                // SAFETY: each task has its own band of rows or its own heads.
-                let outs = unsafe { grid.rectangle(rows.clone(), head * width..(head + 1) * width) };
-                for (row, out) in rows.clone().zip(outs) {
-                    let (slots, upcoming) = (lists[row], upcoming.get(row).copied().unwrap_or_default());
-                    let scores = scratch.floats.reuse(slots.len().next_multiple_of(LANES))?;
-                    match queries.relative {
-                        Some((bias, positions)) => write_bias(bias, head, positions[row] as usize, scores),
-                        None => scores.fill(0.0),
+                let (shared, columns) = (head / (heads / kv_heads), head * width..(head + 1) * width);
+                for &Group { first, len, slots, upcoming } in groups {
+                    let padded = slots.len().next_multiple_of(LANES);
+                    let scores = scratch.floats.reuse(len * padded)?;
+                    let (mut asking, mut outs): ([&[f32]; TOGETHER], [&mut [f32]; TOGETHER]) = Default::default();
+                    for (row, scores) in (first..).zip(scores.chunks_exact_mut(padded)) {
+                        match queries.relative {
+                            Some((bias, positions)) => write_bias(bias, head, positions[row] as usize, scores),
+                            None => scores.fill(0.0),
+                        }
+                        asking[row - first] = &queries.rows[row * queries.columns..][columns.clone()];
+                        // SAFETY: each task has its own band of rows or its own heads.
+                        outs[row - first] = unsafe { grid.part(row, columns.clone()) };
                     }
                     let view = Head { pool, layout: self.layout, head: shared, slots, upcoming, scale };
-                    attend(isa, &view, &queries.rows[row * queries.columns + head * width..][..width], scores, out);
+                    attend(isa, &view, &asking[..len], scores, &mut outs[..len]);
                 }
             }
             Ok(())
         })
     }
+}
+
+/// Neighbouring rows with the very same keys.
+struct Group<'a> {
+    first: usize,
+    len: usize,
+    slots: &'a [u32],
+    /// The slots of the next group that this one lacks.
+    upcoming: &'a [u32],
+}
+
+/// Groups the rows that have these lists of slots.
+fn group<'a>(lists: &[&'a [u32]]) -> Vec<Group<'a>> {
+    let mut first = 0;
+    let runs = lists.chunk_by(|a, b| std::ptr::eq(*a, *b)).flat_map(|run| run.chunks(TOGETHER));
+    runs.map(|run| {
+        first += run.len();
+        let (slots, next) = (run[0], lists.get(first).copied().unwrap_or_default());
+        let common = match slots.as_ptr() == next.as_ptr() {
+            true => slots.len().min(next.len()),
+            false => slots.iter().zip(next).take_while(|(a, b)| a == b).count(),
+        };
+        Group { first: first - run.len(), len: run.len(), slots, upcoming: &next[common..] }
+    })
+    .collect()
 }
 
 /// Writes the bias of the keys from position zero on, for a query at `position`.

@@ -206,7 +206,7 @@ fn pack_int8(weights: &Weights, packed: &mut [f32]) -> Result<()> {
             return Err(Error::bad_input(format!("row {index} of the matrix holds a non-finite weight")));
         }
         row.iter_mut().zip(&common).for_each(|(x, common)| *x -= shift * common);
-        (scales[index], shifts[index]) = (rotate_and_round(isa, &mut row, &mut bytes).0, shift);
+        (scales[index], shifts[index]) = (rotate_and_round(isa, &mut row, false, &mut bytes).0, shift);
         for (line, quad) in lines[index / PANEL * depth / QUAD..].iter_mut().zip(bytes.as_chunks::<QUAD>().0) {
             line[index % PANEL] = quad.map(|byte| (i32::from(byte) + ZERO_POINT) as u8);
         }

@@ -58,7 +58,7 @@ impl<'a> Product<'a> {
                 let balanced = scratch.floats.reuse(depth)?;
                 **shift =
                     balance(isa, &input[row * columns..][..columns], &matrix.factors, &matrix.direction, balanced);
-                (**scale, **total) = rotate_and_round(isa, balanced, &mut bytes[..depth]);
+                (**scale, **total) = rotate_and_round(isa, balanced, isa.limits_pairs(), &mut bytes[..depth]);
                 Ok(())
             })?;
         }

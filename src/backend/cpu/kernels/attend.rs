@@ -1,9 +1,12 @@
-//! One head of attention for one query, over keys and values that lie anywhere in a pool.
+//! One head of attention for a few queries, over keys and values that lie anywhere in a pool.
 
 use super::lanes::{LANES, Lanes, prefetch};
 
 /// The most columns in a head.
 pub const WIDEST_HEAD: usize = 256;
+
+/// The most queries that attend at once.
+pub const TOGETHER: usize = 4;
 
 /// Neighbouring slots whose entries for one head lie together.
 pub const SLOT_GROUP: usize = 16;
@@ -53,7 +56,7 @@ pub enum Entries<'a> {
     Halves(&'a [u16]),
 }
 
-/// One query's view of one head of a pool.
+/// The view that some queries have of one head of a pool.
 pub struct Head<'a> {
     pub pool: Entries<'a>,
     pub layout: Layout,
@@ -67,82 +70,112 @@ pub struct Head<'a> {
 }
 
 kernel! {
-    /// `out = softmax(scale × query · keys + scores) values`. On entry `scores` holds each slot's bias, and then
-    /// padding to a multiple of [`LANES`].
-    pub fn attend<V>(head: &Head<'_>, query: &[f32], scores: &mut [f32], out: &mut [f32]) {
+    /// `out = softmax(scale × query · keys + scores) values` for each of `queries`. On entry each has a row of
+    /// `scores` with the slots' biases, padded to a multiple of [`LANES`].
+    pub fn attend<V>(head: &Head<'_>, queries: &[&[f32]], scores: &mut [f32], out: &mut [&mut [f32]]) {
         match head.pool {
-            Entries::Singles(pool) => attend_in::<V, _>(head, pool, query, scores, out),
-            Entries::Halves(pool) => attend_in::<V, _>(head, pool, query, scores, out),
+            Entries::Singles(pool) => attend_in::<V, _>(head, pool, queries, scores, out),
+            Entries::Halves(pool) => attend_in::<V, _>(head, pool, queries, scores, out),
         }
     }
 }
 
 #[inline(always)]
-fn attend_in<V: Lanes, T: Stored>(head: &Head<'_>, pool: &[T], query: &[f32], scores: &mut [f32], out: &mut [f32]) {
-    // A constant width unrolls the loops and keeps the query in registers.
-    match head.layout.width {
-        64 => attend_at::<V, T, 4>(head, pool, 64, query, scores, out),
-        128 => attend_at::<V, T, 8>(head, pool, 128, query, scores, out),
-        width => attend_at::<V, T, { WIDEST_HEAD / LANES }>(head, pool, width, query, scores, out),
+fn attend_in<V: Lanes, T: Stored>(
+    head: &Head<'_>,
+    pool: &[T],
+    queries: &[&[f32]],
+    scores: &mut [f32],
+    out: &mut [&mut [f32]],
+) {
+    // A constant width unrolls the loops and keeps the queries in registers.
+    if V::ROOMY && head.layout.width == 64 && queries.len() == TOGETHER {
+        return attend_at::<V, T, TOGETHER, 4>(head, pool, 64, queries, scores, out);
+    }
+    for (row, scores) in scores.chunks_exact_mut(head.slots.len().next_multiple_of(LANES)).enumerate() {
+        let (query, out) = (&queries[row..], &mut out[row..]);
+        match head.layout.width {
+            64 => attend_at::<V, T, 1, 4>(head, pool, 64, query, scores, out),
+            128 => attend_at::<V, T, 1, 8>(head, pool, 128, query, scores, out),
+            width => attend_at::<V, T, 1, { WIDEST_HEAD / LANES }>(head, pool, width, query, scores, out),
+        }
     }
 }
 
+/// The first `R` queries, whose `width` is at most `MOST` vectors.
 #[inline(always)]
-fn attend_at<V: Lanes, T: Stored, const MOST: usize>(
+fn attend_at<V: Lanes, T: Stored, const R: usize, const MOST: usize>(
     head: &Head<'_>,
     pool: &[T],
     width: usize,
-    query: &[f32],
+    queries: &[&[f32]],
     scores: &mut [f32],
-    out: &mut [f32],
+    out: &mut [&mut [f32]],
 ) {
     let (layout, vectors, zero) = (Layout { width, ..head.layout }, width / LANES, V::splat(0.0));
-    for &slot in head.upcoming {
-        let entry = pool.as_ptr().wrapping_add(layout.offset(slot, head.head));
-        for line in 0..2 * width * size_of::<T>() / 64 {
-            prefetch(entry.cast::<[u8; 64]>().wrapping_add(line));
+    let padded = head.slots.len().next_multiple_of(LANES);
+    let mut scaled = [[zero; MOST]; R];
+    for r in 0..R {
+        for i in 0..vectors {
+            scaled[r][i] = V::load(&queries[r][i * LANES..]) * V::splat(head.scale);
         }
-    }
-    let mut scaled = [zero; MOST];
-    for i in 0..vectors {
-        scaled[i] = V::load(&query[i * LANES..]) * V::splat(head.scale);
+        scores[r * padded..][head.slots.len()..padded].fill(f32::MIN);
     }
 
-    scores[head.slots.len()..].fill(f32::MIN);
-    let mut peaks = V::splat(f32::MIN);
-    for (slots, scores) in head.slots.chunks(LANES).zip(scores.as_chunks_mut().0) {
-        let mut products = [zero; LANES];
-        for (product, &slot) in products.iter_mut().zip(slots) {
-            let key = &pool[layout.offset(slot, head.head)..][..width];
-            let mut sum = zero;
-            for (&query, key) in scaled.iter().zip(key.as_chunks().0) {
-                sum = query.mul_add(T::widen(key), sum);
+    // One upcoming entry is fetched for each key, so that memory and arithmetic overlap.
+    let mut upcoming = head.upcoming.iter();
+    let mut peaks = [V::splat(f32::MIN); R];
+    let mut products = [[zero; LANES]; R];
+    for (block, slots) in head.slots.chunks(LANES).enumerate() {
+        for (lane, &slot) in slots.iter().enumerate() {
+            if let Some(&slot) = upcoming.next() {
+                let entry = pool.as_ptr().wrapping_add(layout.offset(slot, head.head)).cast::<[u8; 64]>();
+                for line in 0..2 * width * size_of::<T>() / 64 {
+                    prefetch(entry.wrapping_add(line));
+                }
             }
-            *product = sum;
+            let mut sums = [zero; R];
+            for (i, key) in pool[layout.offset(slot, head.head)..][..width].as_chunks().0.iter().enumerate() {
+                for r in 0..R {
+                    sums[r] = scaled[r][i].mul_add(T::widen(key), sums[r]);
+                }
+            }
+            for r in 0..R {
+                products[r][lane] = sums[r];
+            }
         }
-        let total = sum_each(&products) + V::from_array(*scores);
-        peaks = peaks.max(total);
-        *scores = total.to_array();
-    }
-
-    let peak = V::splat(peaks.greatest());
-    let mut total = zero;
-    for scores in scores.as_chunks_mut().0 {
-        let weights = (V::from_array(*scores) - peak).exp();
-        total = total + weights;
-        *scores = weights.to_array();
-    }
-
-    let mut sums = [zero; MOST];
-    for (&slot, &weight) in head.slots.iter().zip(&*scores) {
-        let value = &pool[layout.offset(slot, head.head) + width..][..width];
-        for (sum, value) in sums.iter_mut().zip(value.as_chunks().0) {
-            *sum = V::splat(weight).mul_add(T::widen(value), *sum);
+        for r in 0..R {
+            // In the padding, whatever product is left over vanishes beside the least number.
+            let scores = &mut scores[r * padded + block * LANES..][..LANES];
+            let total = sum_each(&products[r]) + V::load(scores);
+            peaks[r] = peaks[r].max(total);
+            total.store(scores);
         }
     }
-    let share = V::splat(1.0 / total.sum());
-    for i in 0..vectors {
-        (sums[i] * share).store(&mut out[i * LANES..]);
+
+    let mut totals = [zero; R];
+    for r in 0..R {
+        let peak = V::splat(peaks[r].greatest());
+        for scores in scores[r * padded..][..padded].as_chunks_mut().0 {
+            let weights = (V::from_array(*scores) - peak).exp();
+            totals[r] = totals[r] + weights;
+            *scores = weights.to_array();
+        }
+    }
+
+    let mut sums = [[zero; MOST]; R];
+    for (at, &slot) in head.slots.iter().enumerate() {
+        for (i, value) in pool[layout.offset(slot, head.head) + width..][..width].as_chunks().0.iter().enumerate() {
+            for r in 0..R {
+                sums[r][i] = V::splat(scores[r * padded + at]).mul_add(T::widen(value), sums[r][i]);
+            }
+        }
+    }
+    for r in 0..R {
+        let share = V::splat(1.0 / totals[r].sum());
+        for i in 0..vectors {
+            (sums[r][i] * share).store(&mut out[r][i * LANES..]);
+        }
     }
 }
 

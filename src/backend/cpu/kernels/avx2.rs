@@ -1,10 +1,10 @@
-//! AVX2 with FMA and F16C.
+//! AVX2 with FMA and F16C, with and without VNNI.
 
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::lanes::{LANES, Lanes, prefetch};
-use super::tile::{Integers, PANEL, QUAD, Tile};
+use super::tile::{Integers, PANEL, QUAD, Tile, ZERO_POINT};
 
 pub fn is_present() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
@@ -125,38 +125,50 @@ impl Lanes for Vector {
 pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
     for panel in 0..job.panels() {
         // SAFETY: the rows and the panel are within the checked job.
-        for_row_blocks!(job.rows(), 4, |row, R| unsafe { block::<R>(job, row, panel, tile) });
+        for_row_blocks!(job.rows(), 4, |row, R| unsafe { block::<R, false>(job, row, panel, tile) });
+    }
+}
+
+/// As [`multiply`], for a processor with AVX-VNNI.
+#[target_feature(enable = "avx2,avxvnni")]
+pub unsafe fn multiply_with_vnni(job: &Integers<'_>, tile: &mut Tile) {
+    for panel in 0..job.panels() {
+        // SAFETY: the rows and the panel are within the checked job.
+        for_row_blocks!(job.rows(), 6, |row, R| unsafe { block::<R, true>(job, row, panel, tile) });
     }
 }
 
 /// `R` rows from `row` on, by one panel, all of which the job must have.
-///
-/// `maddubs` adds two products in sixteen bits, and saturates. Moving each weight's sign onto the
-/// input keeps the unsigned factor within 128, and so the sum within 2 × 128 × 127.
-#[inline]
-#[target_feature(enable = "avx2")]
-unsafe fn block<const R: usize>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Tile) {
+#[inline(always)]
+unsafe fn block<const R: usize, const VNNI: bool>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Tile) {
     let panel_len = job.depth * PANEL;
     let (inputs, weights) = (job.inputs[row * job.stride..].as_ptr(), job.weights[panel * panel_len..].as_ptr());
-    let mut sums = [[_mm256_setzero_si256(); 2]; R];
-    for quad in 0..job.depth / QUAD {
-        let line = weights.wrapping_add(quad * QUAD * PANEL);
-        prefetch(line.wrapping_add(panel_len));
-        for half in 0..2 {
-            // SAFETY: the line lies in the panel.
-            let signed = unsafe { _mm256_loadu_si256(line.cast::<__m256i>().add(half)) };
-            let signed = _mm256_xor_si256(signed, _mm256_set1_epi8(i8::MIN));
-            let size = _mm256_abs_epi8(signed);
+    // SAFETY: all reads lie in the panel and the job's rows, and the callers have the instruction sets.
+    unsafe {
+        let mut sums = [[_mm256_setzero_si256(); 2]; R];
+        for r in 0..R {
+            sums[r] = [_mm256_set1_epi32(job.totals[row + r].wrapping_mul(-ZERO_POINT)); 2];
+        }
+        for quad in 0..job.depth / QUAD {
+            let line = weights.add(quad * QUAD * PANEL);
+            prefetch(line.wrapping_add(panel_len));
+            let line = line.cast::<[__m256i; 2]>().read_unaligned();
             for r in 0..R {
-                // SAFETY: the four bytes lie in one of the job's rows.
-                let four = unsafe { inputs.add(r * job.stride + quad * QUAD).cast::<i32>().read_unaligned() };
-                let pairs = _mm256_maddubs_epi16(size, _mm256_sign_epi8(_mm256_set1_epi32(four), signed));
-                sums[r][half] = _mm256_add_epi32(sums[r][half], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+                let four = _mm256_set1_epi32(inputs.add(r * job.stride + quad * QUAD).cast::<i32>().read_unaligned());
+                for half in 0..2 {
+                    sums[r][half] = if VNNI {
+                        _mm256_dpbusd_avx_epi32(sums[r][half], line[half], four)
+                    } else {
+                        // This adds two products in sixteen bits. The limit on pairs keeps that within 255 × 128.
+                        let pairs = _mm256_maddubs_epi16(line[half], four);
+                        _mm256_add_epi32(sums[r][half], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+                    };
+                }
             }
         }
-    }
-    for r in 0..R {
-        let sums = Vector([_mm256_castsi256_ps(sums[r][0]), _mm256_castsi256_ps(sums[r][1])]);
-        sums.store(&mut tile.0[row + r][panel * PANEL..][..PANEL]);
+        for r in 0..R {
+            let sums = Vector([_mm256_castsi256_ps(sums[r][0]), _mm256_castsi256_ps(sums[r][1])]);
+            sums.store(&mut tile.0[row + r][panel * PANEL..][..PANEL]);
+        }
     }
 }

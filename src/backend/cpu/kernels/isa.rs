@@ -6,6 +6,8 @@ pub(super) enum Kind {
     #[cfg(target_arch = "x86_64")]
     Avx2,
     #[cfg(target_arch = "x86_64")]
+    AvxVnni,
+    #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
     Amx,
@@ -22,21 +24,22 @@ pub struct Isa(Kind);
 impl Isa {
     /// All that can run here, slowest first. AMX is among them once the process has leave to use it.
     pub fn available() -> Vec<Self> {
-        // Each needs those before it.
-        let ladder = [
+        let all = [
             (Kind::Scalar, true),
             #[cfg(target_arch = "x86_64")]
             (Kind::Avx2, super::avx2::is_present()),
             #[cfg(target_arch = "x86_64")]
+            (Kind::AvxVnni, super::avx2::is_present() && is_x86_feature_detected!("avxvnni")),
+            #[cfg(target_arch = "x86_64")]
             (Kind::Avx512, super::avx512::is_present()),
             #[cfg(target_arch = "x86_64")]
-            (Kind::Amx, super::amx::is_permitted()),
+            (Kind::Amx, super::avx512::is_present() && super::amx::is_permitted()),
             #[cfg(target_arch = "aarch64")]
             (Kind::Neon, true),
             #[cfg(target_arch = "aarch64")]
             (Kind::NeonDot, std::arch::is_aarch64_feature_detected!("dotprod")),
         ];
-        ladder.into_iter().map_while(|(kind, present)| present.then_some(Self(kind))).collect()
+        all.into_iter().filter_map(|(kind, present)| present.then_some(Self(kind))).collect()
     }
 
     /// The fastest of [`Self::available`].
@@ -51,6 +54,8 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
+            Kind::AvxVnni => "avx-vnni",
+            #[cfg(target_arch = "x86_64")]
             Kind::Avx512 => "avx512",
             #[cfg(target_arch = "x86_64")]
             Kind::Amx => "amx",
@@ -59,6 +64,11 @@ impl Isa {
             #[cfg(target_arch = "aarch64")]
             Kind::NeonDot => "neon-dot",
         }
+    }
+
+    /// Whether int8 inputs must also keep the sum of each even one and the next within ±128.
+    pub(crate) fn limits_pairs(self) -> bool {
+        self.name() == "avx2"
     }
 
     #[inline]

@@ -31,7 +31,7 @@ macro_rules! kernel {
                 super::isa::Kind::Scalar => body::<super::scalar::Vector>($($arg),*),
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: an `Isa` exists only if the processor has it.
-                super::isa::Kind::Avx2 => unsafe { avx2($($arg),*) },
+                super::isa::Kind::Avx2 | super::isa::Kind::AvxVnni => unsafe { avx2($($arg),*) },
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: as above.
                 super::isa::Kind::Avx512 | super::isa::Kind::Amx => unsafe { avx512($($arg),*) },

@@ -68,15 +68,20 @@ fn windows(len: usize) -> impl DoubleEndedIterator<Item = std::ops::Range<usize>
 
 kernel! {
     /// Rotates `row`, whose length is a multiple of 64, and rounds it to `out`. Returns the step and the sum of
-    /// `out`. The result is the same on every instruction set.
-    pub fn rotate_and_round<V>(row: &mut [f32], out: &mut [i8]) -> (f32, i32) {
+    /// `out`. With `limit_pairs` the step is coarser; see [`super::Isa::limits_pairs`]. The instruction set changes nothing.
+    pub fn rotate_and_round<V>(row: &mut [f32], limit_pairs: bool, out: &mut [i8]) -> (f32, i32) {
         for window in windows(row.len()) {
             hadamard::<V>(&mut row[window], &SIGNS);
         }
         // The floor keeps the reciprocal finite for a row of zeros.
         let mut peaks = V::splat(1e-30);
         for &chunk in row.as_chunks().0 {
-            peaks = V::from_array(chunk).abs().max(peaks);
+            let x = V::from_array(chunk);
+            peaks = x.abs().max(peaks);
+            if limit_pairs {
+                // Rounding the two adds at most one to their sum.
+                peaks = (x + x.swap::<1>()).abs().max(peaks);
+            }
         }
         let peak = peaks.greatest();
         let factor = V::splat(127.0 / peak);

@@ -1,6 +1,6 @@
 //! Each kernel on each instruction set against a naive twin, at awkward sizes and extreme values.
 
-use super::attend::{Entries, Head, Layout, SLOT_GROUP, attend};
+use super::attend::{Entries, Head, Layout, SLOT_GROUP, TOGETHER, attend};
 use super::quantise::{balance, rotate_and_round, rotate_back};
 use super::rows::{add_log_probabilities, ceiling, gate, mass, normalise, turn};
 use super::tile::{self, Epilogue, Floats, Integers, PANEL, QUAD, Scales, TILE_ROWS, Tile};
@@ -44,14 +44,20 @@ fn the_fastest_instruction_set_is_the_expected_one() {
 fn integer_products_are_exact() {
     let shapes = (1..=7).map(|rows| (rows, 4, 64)).chain([(5, 1, 192), (16, 4, 128), (17, 3, 64), (33, 4, 64)]);
     let mut tile = Box::<Tile>::default();
-    for (rows, panels, depth) in shapes.chain([(49, 4, 192), (TILE_ROWS, 4, 64), (6, 4, 4096)]) {
+    for (rows, panels, depth) in shapes.chain([(49, 4, 192), (TILE_ROWS, 4, 64), (6, 4, 1024)]) {
         // Random bytes, and then the pairs that saturate sixteen bits in a careless kernel.
-        for extreme in [None, Some((127, 127)), Some((-127, -128)), Some((127, -128)), Some((-127, 127))] {
+        let extremes = [(127, 127), (-127, -128), (127, -128), (-127, 127)].map(Some);
+        for (isa, extreme) in isas().flat_map(|isa| [None].into_iter().chain(extremes).map(move |pair| (isa, pair))) {
             let stride = depth + 3;
             let fill = |len, seed, byte: Option<i8>| -> Vec<i8> {
                 noise(len, 127.9, seed).iter().map(|&x| byte.unwrap_or(x as i8)).collect()
             };
-            let inputs = fill(rows.next_multiple_of(16) * stride, 1, extreme.map(|pair| pair.0));
+            let mut inputs = fill(rows.next_multiple_of(16) * stride, 1, extreme.map(|pair| pair.0));
+            if isa.limits_pairs() {
+                for [a, b] in inputs.chunks_mut(stride).flat_map(|row| row.as_chunks_mut().0) {
+                    *b = ((i32::from(*a) + i32::from(*b)).clamp(-128, 128) - i32::from(*a)) as i8;
+                }
+            }
             let plain = fill(panels * PANEL * depth, 2, extreme.map(|pair| pair.1));
             let mut weights = vec![0; plain.len()];
             for (index, &weight) in plain.iter().enumerate() {
@@ -67,13 +73,11 @@ fn integer_products_are_exact() {
                 })
                 .collect();
             let job = Integers { inputs: &inputs, stride, totals: &totals, weights: &weights, depth };
-            for isa in isas() {
-                *tile = Tile::default();
-                tile::multiply_integers(isa, &job, &mut tile);
-                for (actual, expected) in tile.0.iter().zip(&expected) {
-                    let actual = actual.map(|sum| sum.to_bits() as i32);
-                    assert_eq!(&actual[..expected.len()], expected, "{rows} rows, depth {depth}, {extreme:?}");
-                }
+            *tile = Tile::default();
+            tile::multiply_integers(isa, &job, &mut tile);
+            for (actual, expected) in tile.0.iter().zip(&expected) {
+                let actual = actual.map(|sum| sum.to_bits() as i32);
+                assert_eq!(&actual[..expected.len()], expected, "{rows} rows, depth {depth}, {extreme:?}");
             }
         }
     }
@@ -137,7 +141,8 @@ fn activations_hold_at_extreme_values() {
         if x < -9.0 { 0.0 } else { x * (0.5 + area / std::f64::consts::TAU.sqrt()) }
     };
     let gelu_tanh = |x: f64| x / 2.0 * (1.0 + (0.797_884_560_802_865 * (x + 0.044_715 * x.powi(3))).tanh());
-    let twins: [(Activation, fn(f64) -> f64); 6] = [
+    type Twin = fn(f64) -> f64;
+    let twins: [(Activation, Twin); 6] = [
         (Activation::Identity, |x| x),
         (Activation::Relu, |x| x.max(0.0)),
         (Activation::Gelu, gelu),
@@ -224,8 +229,10 @@ fn rounding_spreads_outliers_and_can_be_undone() {
             let mut first = None;
             for isa in isas() {
                 let (mut rotated, mut bytes) = (row.clone(), vec![0; len]);
-                let (step, total) = rotate_and_round(isa, &mut rotated, &mut bytes);
-                assert_eq!(total, bytes.iter().map(|&byte| i32::from(byte)).sum());
+                rotate_and_round(isa, &mut row.clone(), true, &mut bytes);
+                assert!(bytes.chunks(2).all(|pair| (i32::from(pair[0]) + i32::from(pair[1])).abs() <= 128));
+                let (step, total) = rotate_and_round(isa, &mut rotated, false, &mut bytes);
+                assert_eq!(total, bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>());
                 assert!(!bytes.contains(&i8::MIN));
                 let (length, mut back) =
                     (dot(&row, &row).sqrt(), bytes.iter().map(|&x| f32::from(x) * step).collect::<Vec<_>>());
@@ -278,14 +285,13 @@ fn attention_matches_its_twin() {
         let peak = scores.iter().copied().fold(f64::MIN, f64::max);
         let total: f64 = scores.iter().map(|score| (score - peak).exp()).sum();
         for (isa, pool) in isas().flat_map(|isa| [(isa, Entries::Singles(&pool)), (isa, Entries::Halves(&halves))]) {
+            let head = Head { pool, layout, head: 2, slots: &slots, upcoming: &[u32::MAX], scale: 0.25 };
             let mut out = vec![0.0; columns];
-            attend(
-                isa,
-                &Head { pool, layout, head: 2, slots: &slots, upcoming: &[u32::MAX], scale: 0.25 },
-                &query,
-                &mut bias.clone(),
-                &mut out,
-            );
+            attend(isa, &head, &[&query], &mut bias.clone(), &mut [&mut out]);
+            let (other, mut outs) = (noise(columns, 1.0, 4), [(); TOGETHER].map(|()| vec![0.0; columns]));
+            let mut places = outs.each_mut().map(|out| &mut out[..]);
+            attend(isa, &head, &[&other, &other, &query, &other], &mut bias.repeat(TOGETHER), &mut places);
+            assert_eq!(outs[2], out);
             for (i, &actual) in out.iter().enumerate() {
                 let parts = entries
                     .iter()

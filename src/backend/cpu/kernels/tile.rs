@@ -46,7 +46,7 @@ pub struct Floats<'a> {
 
 /// The operands of an int8 tile.
 pub struct Integers<'a> {
-    /// `[rows, stride]`, within ±127. AMX wants it to go on to a multiple of sixteen rows.
+    /// `[rows, stride]`, within ±127 and see [`Isa::limits_pairs`]. AMX wants it to go on to a multiple of sixteen rows.
     pub inputs: &'a [i8],
     pub stride: usize,
     /// `[rows]`: the sum of each row's inputs.
@@ -68,7 +68,7 @@ impl Integers<'_> {
     }
 }
 
-/// Writes the exact products of inputs and weights: the same on every instruction set.
+/// Writes the exact products of inputs and weights.
 pub fn multiply_integers(isa: Isa, job: &Integers<'_>, tile: &mut Tile) {
     assert!(job.rows() <= TILE_ROWS && job.panels() <= TILE_PANELS && job.depth.is_multiple_of(DEPTH_STEP));
     assert!(job.depth <= job.stride && job.rows() * job.stride <= job.inputs.len());
@@ -79,6 +79,8 @@ pub fn multiply_integers(isa: Isa, job: &Integers<'_>, tile: &mut Tile) {
             Kind::Scalar => super::scalar::multiply(job, tile),
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2 => super::avx2::multiply(job, tile),
+            #[cfg(target_arch = "x86_64")]
+            Kind::AvxVnni => super::avx2::multiply_with_vnni(job, tile),
             #[cfg(target_arch = "x86_64")]
             Kind::Amx if super::amx::suits(job) => super::amx::multiply(job, tile),
             #[cfg(target_arch = "x86_64")]
