@@ -4,5 +4,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod convert;
+mod errors;
+#[cfg(feature = "hub")]
+mod hub;
+mod languages;
+mod ledger;
 mod parity;
+mod scorer;
+mod subwords;
 mod support;

@@ -86,3 +86,69 @@ pub fn largest_difference(actual: &[f32], expected: &[f32]) -> f32 {
     assert!(actual.iter().all(|score| score.is_finite()));
     actual.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
 }
+
+/// A copy of a tiny model, to be changed.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn of(name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        for file in model_files(name) {
+            std::fs::copy(fixture(name).join(&file), folder.path().join(&file)).unwrap();
+        }
+        Self(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn edit(&self, file: &str, edit: impl FnOnce(&mut Vec<u8>)) -> &Self {
+        let path = self.path().join(file);
+        let mut bytes = std::fs::read(&path).unwrap_or_default();
+        edit(&mut bytes);
+        std::fs::write(path, bytes).unwrap();
+        self
+    }
+
+    /// Sets keys of a JSON file, which need not exist.
+    pub fn set(&self, file: &str, changes: serde_json::Value) -> &Self {
+        self.edit(file, |bytes| {
+            let mut values: serde_json::Map<_, _> = serde_json::from_slice(bytes).unwrap_or_default();
+            values.extend(changes.as_object().unwrap().clone());
+            *bytes = serde_json::to_vec(&values).unwrap();
+        })
+    }
+
+    /// Replaces the first occurrence of `old`.
+    pub fn replace(&self, file: &str, old: &[u8], new: &[u8]) -> &Self {
+        self.edit(file, |bytes| {
+            let at = memchr::memmem::find(bytes, old).unwrap();
+            bytes.splice(at..at + old.len(), new.iter().copied());
+        })
+    }
+
+    pub fn remove(&self, file: &str) -> &Self {
+        std::fs::remove_file(self.path().join(file)).unwrap();
+        self
+    }
+}
+
+pub fn model_files(name: &str) -> Vec<String> {
+    let files = std::fs::read_dir(fixture(name)).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
+    let mut files: Vec<String> = files.filter(|file| file != "expected.json").collect();
+    files.sort();
+    files
+}
+
+pub fn encode(model: &Arc<dyn Model>, text: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    model.info().tokenizer.encode(text, &mut tokens).unwrap();
+    tokens
+}
+
+#[track_caller]
+pub fn assert_fails<T>(result: lugha::Result<T>, kind: lugha::ErrorKind, words: &[&str]) {
+    let Err(error) = result else { panic!("expected an error that says {words:?}") };
+    assert!(error.kind() == kind && words.iter().all(|word| error.to_string().contains(word)), "{error:?}");
+}

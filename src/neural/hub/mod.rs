@@ -67,7 +67,7 @@ impl Hub {
 
     fn find(&self, name: &str, monitor: &Monitor) -> Result<PathBuf> {
         let mut repository = Repository::new(self, name, monitor)?;
-        // Weights come last, so a folder that has them is whole.
+        // Other programs leave snapshots that hold only a configuration or a tokeniser.
         let cached = repository.cached().filter(|folder| WEIGHT_FILES.iter().any(|file| folder.join(file).exists()));
         if self.offline {
             let message =

@@ -1,13 +1,15 @@
 //! Hugging Face's `tokenizer.json`. The `tokenizers` crate encodes; what each token spells is worked out here,
 //! because that crate decodes only whole sequences, to whole characters.
 
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
-use tokenizers::{AddedToken, ModelWrapper, Tokenizer};
+use tokenizers::{AddedToken, Encoding, ModelWrapper, Tokenizer};
 
 use super::{Format, Listing, Settings, fallback_byte};
 use crate::base::{Error, Result};
@@ -17,10 +19,15 @@ fn unreadable(cause: impl std::fmt::Display) -> Error {
     Error::bad_input(format!("this is not a whole, valid tokeniser: {cause}"))
 }
 
+/// Makes an error of the panics with which the crate answers some malformed files.
+fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(unreadable("one of its parts is malformed")))
+}
+
 pub fn parse(json: &[u8]) -> Result<Tokenizer> {
-    // The crate panics on JSON that breaks off in the middle of a part.
+    // Broken syntax is the commonest fault, and deserves its line and column.
     serde_json::from_slice::<serde::de::IgnoredAny>(json).map_err(unreadable)?;
-    let mut tokenizer = Tokenizer::from_bytes(json).map_err(unreadable)?;
+    let mut tokenizer = guarded(|| Tokenizer::from_bytes(json).map_err(unreadable))?;
     // Training often leaves these switched on.
     tokenizer.with_padding(None).with_truncation(None).map_err(unreadable)?;
     if let ModelWrapper::BPE(model @ BPE { dropout: Some(_), .. }) = tokenizer.get_model() {
@@ -29,6 +36,11 @@ pub fn parse(json: &[u8]) -> Result<Tokenizer> {
         tokenizer.with_model(model);
     }
     Ok(tokenizer)
+}
+
+pub fn encode(tokenizer: &Tokenizer, text: &str) -> Result<Encoding> {
+    let failed = |cause| Error::bad_input(format!("the text cannot be tokenised: {cause}"));
+    guarded(|| tokenizer.encode_fast(text, false).map_err(failed))
 }
 
 /// The `tokenizer.json` of a byte-level BPE.
@@ -45,8 +57,15 @@ pub fn from_merges(vocabulary: &Path, merges: &Path, special: &[&str]) -> Result
     }
     let special: Vec<_> =
         special.iter().filter(|&&name| tokens.contains_key(name)).map(|&name| AddedToken::from(name, true)).collect();
-    let model = BPE::builder().vocab_and_merges(tokens, pairs).build();
-    let mut tokenizer = Tokenizer::new(model.map_err(|cause| unreadable(cause).at(merges.display()))?);
+    // Each piece longer than a byte is the work of one merge, so a list that breaks off can be told.
+    let made: HashSet<String> = pairs.iter().map(|(left, right)| format!("{left}{right}")).collect();
+    let is_unmade =
+        |name: &&String| name.chars().nth(1).is_some() && !name.starts_with(['<', '[']) && !made.contains(*name);
+    if let Some(name) = tokens.keys().filter(is_unmade).min() {
+        return Err(Error::bad_input(format!("{}: no merge makes {name:?}; the file looks cut off", merges.display())));
+    }
+    let model = guarded(|| BPE::builder().vocab_and_merges(tokens, pairs).build().map_err(unreadable));
+    let mut tokenizer = Tokenizer::new(model.map_err(|error| error.at(merges.display()))?);
     let bytes = ByteLevel::default().add_prefix_space(false);
     tokenizer.with_pre_tokenizer(Some(bytes)).with_decoder(Some(bytes));
     tokenizer.add_special_tokens(special).map_err(unreadable)?;

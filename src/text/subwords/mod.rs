@@ -216,8 +216,7 @@ impl Tokenizer for Subwords {
             Encoder::SentencePiece(model) => return self.encode_pieces(model, text, out),
             Encoder::Json(tokenizer) => tokenizer,
         };
-        let encoding = tokenizer.encode_fast(text, false);
-        let encoding = encoding.map_err(|cause| Error::bad_input(format!("the text cannot be tokenised: {cause}")))?;
+        let encoding = json::encode(tokenizer, text)?;
         if let Some(&token) = encoding.get_ids().iter().find(|&&token| token as usize >= self.vocabulary.len()) {
             return Err(outside_vocabulary(&tokenizer.id_to_token(token).unwrap_or_default()));
         }
