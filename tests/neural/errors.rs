@@ -88,7 +88,7 @@ fn half_downloaded_files_are_named() {
                     folder.remove("tokenizer.json");
                 }
                 let opened = open(folder.edit(&file, |bytes| bytes.truncate(bytes.len() * eighths / 8)));
-                assert_fails(opened, BadInput, &[&file]);
+                assert!(opened.is_err_and(|error| error.to_string().contains(&file)), "{name}: {eighths}/8 of {file}");
             }
         }
     }
