@@ -6,6 +6,8 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+#[cfg(feature = "neural")]
+use super::network;
 use crate::base::{Bytes, Container, Device, Error, Input, LoadMode, Monitor, Precision, Result};
 use crate::lm::Model;
 use crate::ngram::{self, ArpaOptions, NgramModel};
@@ -153,6 +155,7 @@ impl ModelFile {
 }
 
 /// Stands in for `engine::network` in a build without networks.
+#[cfg(not(feature = "neural"))]
 mod network {
     use super::*;
 
