@@ -36,38 +36,43 @@ pub struct Leaf {
 }
 
 pub trait Bucket: Pod + Send {
-    /// Stands in for a bucket outside the file, which only a damaged file or state names.
-    const EMPTY: &'static Self;
+    /// The keys come first in both kinds of bucket, and the scores second.
+    #[inline(always)]
+    fn keys(&self) -> &[u32; LANES] {
+        &bytemuck::cast_slice(std::slice::from_ref(self))[0]
+    }
 
-    fn keys(&self) -> &[u32; LANES];
-    fn keys_mut(&mut self) -> &mut [u32; LANES];
-    fn scores(&self) -> &[f32; LANES];
+    fn keys_mut(&mut self) -> &mut [u32; LANES] {
+        &mut bytemuck::cast_slice_mut(std::slice::from_mut(self))[0]
+    }
+
+    #[inline(always)]
+    fn score_bits(&self, lane: usize) -> u32 {
+        bytemuck::cast_slice::<_, [u32; LANES]>(std::slice::from_ref(self))[1][lane]
+    }
+
+    /// One bit for each lane that holds `word`.
+    #[inline(always)]
+    fn matches(&self, word: Word) -> u32 {
+        matching_lanes(self.keys(), word.number)
+    }
+
+    /// The one of `lanes` that holds `word`.
+    #[inline(always)]
+    fn lane(&self, word: Word, lanes: u32) -> Option<usize> {
+        let found = self.matches(word) & lanes;
+        (found != 0).then(|| found.trailing_zeros() as usize)
+    }
+
+    /// Whether a search that fails here goes on to the next bucket.
+    #[inline(always)]
+    fn has_spilled(&self) -> bool {
+        self.keys()[0] & SPILLED != 0
+    }
 }
 
-macro_rules! bucket {
-    ($name:ident, $empty:expr) => {
-        impl Bucket for $name {
-            const EMPTY: &'static Self = &$empty;
-
-            #[inline(always)]
-            fn keys(&self) -> &[u32; LANES] {
-                &self.keys
-            }
-
-            fn keys_mut(&mut self) -> &mut [u32; LANES] {
-                &mut self.keys
-            }
-
-            #[inline(always)]
-            fn scores(&self) -> &[f32; LANES] {
-                &self.scores
-            }
-        }
-    };
-}
-
-bucket!(Inner, Inner { keys: [0; LANES], scores: [0.0; LANES], backoffs: [0.0; LANES], successors: [0; LANES] });
-bucket!(Leaf, Leaf { keys: [0; LANES], scores: [0.0; LANES] });
+impl Bucket for Inner {}
+impl Bucket for Leaf {}
 
 /// The room that a context's successors take: some lanes of one bucket, or all lanes of several.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -81,7 +86,8 @@ pub struct Shape {
 /// A word in the two forms that a search needs.
 #[derive(Clone, Copy)]
 pub struct Word {
-    pub key: u32,
+    /// The token plus one.
+    number: u32,
     hash: u32,
 }
 
@@ -90,7 +96,12 @@ impl Word {
     #[inline(always)]
     pub fn new(token: Token) -> Self {
         // Fibonacci hashing spreads runs of ids, such as the commonest words, more evenly than chance would.
-        Self { key: (token + 1) << WORD_SHIFT, hash: token.wrapping_mul(0x9e37_79b1) }
+        Self { number: token + 1, hash: token.wrapping_mul(0x9e37_79b1) }
+    }
+
+    /// The key of an n-gram that ends in this word, before its shape is added.
+    pub fn key(self) -> u32 {
+        self.number << WORD_SHIFT
     }
 
     /// Where the search starts, in a table of this many `buckets`.
@@ -112,78 +123,31 @@ pub struct Span {
     pub shape: Shape,
 }
 
-/// The end of a search. If `lanes` is zero, the word is not listed.
-pub struct Found<'a, B> {
-    pub bucket: &'a B,
-    index: u32,
-    pub lanes: u32,
-}
-
-impl<B: Bucket> Found<'_, B> {
-    #[inline(always)]
-    pub fn lane(&self) -> usize {
-        self.lanes.trailing_zeros() as usize % LANES
-    }
-
-    #[inline(always)]
-    pub fn slot(&self) -> u32 {
-        self.index << 2 | self.lane() as u32
-    }
-
-    #[inline(always)]
-    pub fn score(&self) -> f32 {
-        self.bucket.scores()[self.lane()]
-    }
-}
-
-#[inline(always)]
-pub fn bucket_at<B: Bucket>(buckets: &[B], index: u32) -> &B {
-    buckets.get(index as usize).unwrap_or_else(|| outside())
-}
-
-/// Out of line, so that the bounds check is a predicted branch and adds nothing to a load's latency.
-#[cold]
-#[inline(never)]
-fn outside<B: Bucket>() -> &'static B {
-    B::EMPTY
-}
-
 impl Span {
+    /// No successors: no lanes of the empty bucket.
+    pub const NONE: Self = Self { first: 0, shape: Shape { buckets: 1, lanes: 0 } };
+
     /// The bucket in which the search for `word` starts.
     #[inline(always)]
     pub fn home(self, word: Word) -> u32 {
         self.first.wrapping_add(word.home(self.shape.buckets))
     }
 
-    /// Searches for `word`. Unless its bucket spilled, no branch depends on whether it is there.
-    #[inline(always)]
-    pub fn find<B: Bucket>(self, buckets: &[B], word: Word) -> Found<'_, B> {
-        self.find_at_home(buckets, word).unwrap_or_else(|| self.find_spilled(buckets, word))
-    }
-
-    /// As [`Self::find`], but gives up where the search would go on to another bucket.
-    #[inline(always)]
-    pub fn find_at_home<B: Bucket>(self, buckets: &[B], word: Word) -> Option<Found<'_, B>> {
-        let index = self.home(word);
-        let bucket = bucket_at(buckets, index);
-        let lanes = matching_lanes(bucket.keys(), word.key) & self.shape.lanes;
-        (bucket.keys()[0] & SPILLED | lanes != SPILLED).then_some(Found { bucket, index, lanes })
-    }
-
-    /// Linear probing from the bucket after the word's own, wrapping round.
-    #[cold]
-    #[inline(never)]
-    fn find_spilled<B: Bucket>(self, buckets: &[B], word: Word) -> Found<'_, B> {
-        let home = word.home(self.shape.buckets);
-        for step in (home + 1..self.shape.buckets).chain(0..home) {
+    /// The score and slot of `word`, by linear probing from its own bucket, wrapping round.
+    #[inline]
+    pub fn find<B: Bucket>(self, buckets: &[B], word: Word) -> Option<(f32, u32)> {
+        let mut step = word.home(self.shape.buckets);
+        for _ in 0..self.shape.buckets {
             let index = self.first.wrapping_add(step);
-            let bucket = bucket_at(buckets, index);
-            let lanes = matching_lanes(bucket.keys(), word.key);
-            if bucket.keys()[0] & SPILLED | lanes != SPILLED {
-                return Found { bucket, index, lanes };
+            let bucket = buckets.get(index as usize)?;
+            match bucket.lane(word, self.shape.lanes) {
+                Some(lane) => return Some((f32::from_bits(bucket.score_bits(lane)), index << 2 | lane as u32)),
+                None if !bucket.has_spilled() => return None,
+                None => {}
             }
+            step = if step + 1 == self.shape.buckets { 0 } else { step + 1 };
         }
-        Found { bucket: B::EMPTY, index: 0, lanes: 0 }
+        None
     }
 
     /// Calls `visit` with the word, score and slot of each successor.
@@ -192,7 +156,7 @@ impl Span {
         for (index, bucket) in own {
             for lane in (0..LANES).filter(|lane| self.shape.lanes >> lane & 1 != 0) {
                 if let Some(token) = token_of(bucket.keys()[lane]) {
-                    visit(token, bucket.scores()[lane], (index * LANES + lane) as u32);
+                    visit(token, f32::from_bits(bucket.score_bits(lane)), (index * LANES + lane) as u32);
                 }
             }
         }
@@ -201,38 +165,38 @@ impl Span {
 
 #[cfg(any(test, not(target_arch = "x86_64")))]
 #[inline(always)]
-fn matching_lanes_plain(keys: &[u32; LANES], key: u32) -> u32 {
-    (0..LANES).map(|lane| u32::from((keys[lane] ^ key) >> WORD_SHIFT == 0) << lane).sum()
+fn matching_lanes_plain(keys: &[u32; LANES], number: u32) -> u32 {
+    (0..LANES).map(|lane| u32::from(keys[lane] >> WORD_SHIFT == number) << lane).sum()
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 use matching_lanes_plain as matching_lanes;
 
-/// One bit for each lane that holds the word of `key`.
+/// One bit for each lane that holds the word with this `number`.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn matching_lanes(keys: &[u32; LANES], key: u32) -> u32 {
+fn matching_lanes(keys: &[u32; LANES], number: u32) -> u32 {
     use std::arch::x86_64::*;
     // SAFETY: every x86-64 processor has SSE2.
     unsafe {
         let words = _mm_srli_epi32::<{ WORD_SHIFT as i32 }>(bytemuck::cast(*keys));
-        _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(words, _mm_set1_epi32((key >> WORD_SHIFT) as i32)))) as u32
+        _mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(words, _mm_set1_epi32(number as i32)))) as u32
     }
 }
 
-/// Starts loading bucket `index` into the cache, wherever that lies.
+/// Starts loading bucket `index` into the second-level cache, which has room for more misses in flight than the first.
 #[inline(always)]
 pub fn prefetch<B>(buckets: &[B], index: u32) {
     let address = buckets.as_ptr().wrapping_add(index as usize);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is a hint, which faults at no address.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch is a hint, which faults at no address.
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     let _ = address;
 }
@@ -246,9 +210,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let words = [0, 1, 2, MAX_WORDS as Token - 1];
         for _ in 0..1000 {
-            let keys = [0; LANES].map(|_| Word::new(words[random.usize(..4)]).key | random.u32(..1 << WORD_SHIFT));
-            let key = Word::new(words[random.usize(..4)]).key;
-            assert_eq!(matching_lanes(&keys, key), matching_lanes_plain(&keys, key));
+            let keys = [0; LANES].map(|_| Word::new(words[random.usize(..4)]).key() | random.u32(..1 << WORD_SHIFT));
+            let number = Word::new(words[random.usize(..4)]).number;
+            assert_eq!(matching_lanes(&keys, number), matching_lanes_plain(&keys, number));
         }
     }
 }

@@ -130,7 +130,7 @@ fn claim<B: Bucket>(buckets: &mut [B], span: Span, word: Word) -> (usize, usize)
         let free = (0..LANES).map(|lane| u32::from(keys[lane] == 0) << lane).sum::<u32>() & span.shape.lanes;
         if free != 0 {
             let lane = free.trailing_zeros() as usize;
-            keys[lane] = word.key;
+            keys[lane] = word.key();
             return (index as usize, lane);
         }
         keys[0] |= SPILLED;
@@ -178,12 +178,18 @@ fn inner_writer<'a>(table: &'a Table, plan: Option<&'a Plan>) -> impl Fn(&mut In
 }
 
 impl Layout {
+    /// Fails if a vocabulary of this many `words` is too large.
+    pub fn check_words(words: usize) -> Result<()> {
+        if words > MAX_WORDS {
+            return Err(Error::unsupported(format!("there are over {MAX_WORDS} distinct words, which is the limit")));
+        }
+        Ok(())
+    }
+
     /// Lays out `tables`, one for each order.
     pub fn build(tables: &[Table], threads: &Threads, monitor: &Monitor) -> Result<Self> {
         let (order, words) = (tables.len(), tables[0].len());
-        if words > MAX_WORDS {
-            return Err(Error::unsupported(format!("the model has {words} words; the limit is {MAX_WORDS}")));
-        }
+        Self::check_words(words)?;
         let shapes = shapes(words);
         // Where each order starts among the inner buckets, and where the last ends.
         let mut bounds = vec![1, 1 + words.div_ceil(LANES)];
@@ -202,7 +208,7 @@ impl Layout {
         let write = inner_writer(&tables[0], plans.first());
         for token in 0..words {
             let (bucket, lane) = (&mut inner[unigram_slot(token as Token) as usize / LANES], token % LANES);
-            bucket.keys[lane] = Word::new(token as Token).key;
+            bucket.keys[lane] = Word::new(token as Token).key();
             write(bucket, lane, token);
         }
         for (index, (pair, plan)) in tables.windows(2).zip(&plans).enumerate() {

@@ -2,7 +2,7 @@
 //!
 //! A look-up reads one cache line for each context, and that line also says where the next word's
 //! search goes. A [`State`] names every suffix of the history that is a context, so the searches of one
-//! step are independent: their cache misses overlap, and no branch depends on their results.
+//! step are independent: their cache misses overlap, with each other and with the next step's.
 //! Orders too high for a state to hold that many are walked through suffix links instead.
 //! `docs/file-format.md` gives the bytes. Every index is checked, so any file and any state are safe.
 
@@ -20,7 +20,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{MAX_ORDER, UNKNOWN};
 use crate::base::{Array, Container, Error, Result};
 use crate::text::Token;
-use bucket::{Bucket, Found, Inner, LANES, Leaf, MAX_WORDS, SHAPES, Shape, Span, Word, bucket_at};
+use bucket::{Bucket, Inner, LANES, Leaf, MAX_WORDS, SHAPES, Shape, Span, Word};
 
 /// The contexts that a state can hold.
 const CONTEXTS: usize = 6;
@@ -52,23 +52,6 @@ impl State {
     }
 }
 
-/// Calls `$fixed::<N>` for a model whose states hold `N` contexts, or `$linked`.
-macro_rules! by_order {
-    ($layout:ident, $fixed:ident, $linked:ident, $($argument:expr),*) => {
-        match $layout.order {
-            1 => $layout.$fixed::<0>($($argument),*),
-            2 => $layout.$fixed::<1>($($argument),*),
-            3 => $layout.$fixed::<2>($($argument),*),
-            4 => $layout.$fixed::<3>($($argument),*),
-            5 => $layout.$fixed::<4>($($argument),*),
-            6 => $layout.$fixed::<5>($($argument),*),
-            7 => $layout.$fixed::<6>($($argument),*),
-            _ => $layout.$linked($($argument),*),
-        }
-    };
-}
-use by_order;
-
 /// A model's n-grams, read in place. A slot is four times a bucket's index, plus a lane.
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -85,6 +68,12 @@ pub struct Layout {
     shapes: [Shape; SHAPES],
 }
 
+/// `buckets.get(index)`, in the form that compiles to one comparison.
+#[inline(always)]
+fn at<B>(buckets: &[B], index: u32) -> Option<&B> {
+    if (index as usize) < buckets.len() { Some(&buckets[index as usize]) } else { None }
+}
+
 #[inline(always)]
 fn unigram_slot(token: Token) -> u32 {
     token + LANES as u32
@@ -94,21 +83,6 @@ fn unigram_slot(token: Token) -> u32 {
 #[inline(always)]
 fn if_context(slot: u32, key: u32) -> u32 {
     select_unpredictable(!key.is_multiple_of(SHAPES as u32), slot, 0)
-}
-
-/// The listed score, or else the backed-off one.
-#[inline(always)]
-fn listed_or<B: Bucket>(found: &Found<'_, B>, backed_off: f32) -> f32 {
-    // As integers, because x86 compilers choose between floats by branching.
-    f32::from_bits(select_unpredictable(found.lanes != 0, found.score().to_bits(), backed_off.to_bits()))
-}
-
-impl Found<'_, Inner> {
-    /// The slot of the n-gram, if it is listed and can matter as a context.
-    #[inline(always)]
-    fn context(&self) -> u32 {
-        if_context(self.slot(), select_unpredictable(self.lanes != 0, self.bucket.keys[self.lane()], 0))
-    }
 }
 
 impl Layout {
@@ -149,43 +123,121 @@ impl Layout {
         if token < self.words { token } else { UNKNOWN }
     }
 
+    /// The bucket and lane of `slot`; `None` only for a damaged file or a foreign state.
+    #[inline(always)]
+    fn entry(&self, slot: u32) -> Option<(&Inner, usize)> {
+        Some((at(&self.inner, slot >> 2)?, slot as usize % LANES))
+    }
+
+    #[inline(always)]
+    fn try_context(&self, slot: u32) -> Option<(Span, f32)> {
+        let (bucket, lane) = self.entry(slot)?;
+        let shape = self.shapes[bucket.keys[lane] as usize % SHAPES];
+        Some((Span { first: bucket.successors[lane], shape }, bucket.backoffs[lane]))
+    }
+
     /// The successors and back-off of the context in `slot`. Slot zero has none of either.
     #[inline(always)]
     fn context(&self, slot: u32) -> (Span, f32) {
-        let (bucket, lane) = (bucket_at(&self.inner, slot >> 2), slot as usize % LANES);
-        let shape = self.shapes[bucket.keys[lane] as usize % SHAPES];
-        (Span { first: bucket.successors[lane], shape }, bucket.backoffs[lane])
+        self.try_context(slot).unwrap_or((Span::NONE, 0.0))
     }
 
-    /// The score of a known token with no context, and its slot if it can matter as a context.
+    /// The score of the n-gram in `slot`, and that slot if it can matter as a context.
+    #[inline(always)]
+    fn try_ngram(&self, slot: u32) -> Option<(f32, u32)> {
+        self.entry(slot).map(|(bucket, lane)| (bucket.scores[lane], if_context(slot, bucket.keys[lane])))
+    }
+
+    #[inline(always)]
+    fn ngram(&self, slot: u32) -> (f32, u32) {
+        self.try_ngram(slot).unwrap_or_default()
+    }
+
     #[inline(always)]
     fn unigram(&self, token: Token) -> (f32, u32) {
-        let slot = unigram_slot(token);
-        let (bucket, lane) = (bucket_at(&self.inner, slot >> 2), slot as usize % LANES);
-        (bucket.scores[lane], if_context(slot, bucket.keys[lane]))
+        self.ngram(unigram_slot(token))
     }
 
     /// The score of `token` after `from`, and the state that follows.
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, from: &State, token: Token) -> (f32, State) {
-        by_order!(self, step_fixed, step_linked, from, self.known(token))
+        match self.step_quickly(from, token) {
+            Some(step) => step,
+            None => {
+                // Taken apart, so that both arms leave the slots in registers. Otherwise the state is copied
+                // whole, the next step waits for this one's slowest load, and the rate falls by a third.
+                let (score, State { slots: [a, b, c, d, e, f] }) = self.step_in_full(from, token);
+                (score, State { slots: [a, b, c, d, e, f] })
+            }
+        }
     }
 
-    /// Goes from the shortest context to the longest, keeping the last listed score and the back-offs
-    /// since. A search needs nothing from the shorter ones, so a pruned suffix is no special case.
+    /// The usual step, in which no bucket spilled. Its length decides the rate of dependent steps,
+    /// because the next step's loads can start only once the processor's window reaches them. So it
+    /// makes no calls, and leaves everything rare to [`Self::step_in_full`].
     #[inline(always)]
-    fn step_fixed<const N: usize>(&self, from: &State, token: Token) -> (f32, State) {
+    fn step_quickly(&self, from: &State, token: Token) -> Option<(f32, State)> {
+        if token >= self.words || self.is_linked() {
+            return None;
+        }
+        let word = Word::new(token);
+        let mut next = State::default();
+        let mut score;
+        (score, next.slots[0]) = self.try_ngram(unigram_slot(token))?;
+        // Written out, so that each level has its own branches to predict and its slot in a register.
+        macro_rules! level {
+            ($($level:literal)*) => {$(
+                if $level + 2 > self.order {
+                    return Some((score, next));
+                }
+                // The two shortest contexts are nearly always there, and slot zero is harmless.
+                if $level < 2 || from.slots[$level] != 0 {
+                    let (span, backoff) = self.try_context(from.slots[$level])?;
+                    let index = span.home(word);
+                    if $level + 2 == self.order || $level + 1 == CONTEXTS {
+                        let leaf = at(&self.leaves, index)?;
+                        return match leaf.lane(word, span.shape.lanes) {
+                            Some(lane) => Some((leaf.scores[lane], next)),
+                            None => (!leaf.has_spilled()).then_some((score + backoff, next)),
+                        };
+                    }
+                    let bucket = at(&self.inner, index)?;
+                    match bucket.lane(word, span.shape.lanes) {
+                        Some(lane) => {
+                            score = bucket.scores[lane];
+                            next.slots[($level + 1) % CONTEXTS] = if_context((index << 2) + lane as u32, bucket.keys[lane]);
+                        }
+                        None if bucket.has_spilled() => return None,
+                        None => score += backoff,
+                    }
+                }
+            )*};
+        }
+        level!(0 1 2 3 4 5);
+        Some((score, next))
+    }
+
+    /// Any step. It goes from the shortest context to the longest, keeping the last listed score and the
+    /// back-offs since. A search needs nothing from the shorter ones, so a pruned suffix is no special case.
+    #[cold]
+    #[inline(never)]
+    fn step_in_full(&self, from: &State, token: Token) -> (f32, State) {
+        let token = self.known(token);
+        if self.is_linked() {
+            let (score, slot) = self.walk(from.slots[0], token, &self.links);
+            return (score, State::linked(slot));
+        }
         let word = Word::new(token);
         let mut next = State::default();
         let mut score;
         (score, next.slots[0]) = self.unigram(token);
-        for level in 0..N {
-            let (span, backoff) = self.context(from.slots[level]);
-            if level + 1 < N {
-                let found = span.find(&self.inner, word);
-                (score, next.slots[level + 1]) = (listed_or(&found, score + backoff), found.context());
-            } else {
-                score = listed_or(&span.find(&self.leaves, word), score + backoff);
+        for (level, &slot) in from.slots[..self.order - 1].iter().enumerate() {
+            let (span, backoff) = self.context(slot);
+            score += backoff;
+            if level + 2 == self.order {
+                score = span.find(&self.leaves, word).map_or(score, |found| found.0);
+            } else if let Some((_, slot)) = span.find(&self.inner, word) {
+                (score, next.slots[level + 1]) = self.ngram(slot);
             }
         }
         (score, next)
@@ -193,11 +245,6 @@ impl Layout {
 
     fn link(&self, slot: u32) -> u32 {
         self.links.get(slot as usize).copied().unwrap_or(0)
-    }
-
-    fn step_linked(&self, from: &State, token: Token) -> (f32, State) {
-        let (score, slot) = self.walk(from.slots[0], token, &self.links);
-        (score, State::linked(slot))
     }
 
     /// Follows `links` from the context in `slot` until `token` is listed: two searches a step, on average.
@@ -213,14 +260,10 @@ impl Layout {
             let (span, backoff) = self.context(slot);
             if slot >= self.last_contexts {
                 // A leaf is no context, so the walk goes on for the next state.
-                let found = span.find(&self.leaves, word);
-                top_score = (found.lanes != 0).then(|| found.score());
-            } else {
-                let found = span.find(&self.inner, word);
-                if found.lanes != 0 {
-                    let next = if found.context() == 0 { link(found.slot()) } else { found.slot() };
-                    return (top_score.unwrap_or(backoffs + found.score()), next);
-                }
+                top_score = span.find(&self.leaves, word).map(|found| found.0);
+            } else if let Some((score, found)) = span.find(&self.inner, word) {
+                let next = if self.ngram(found).1 == 0 { link(found) } else { found };
+                return (top_score.unwrap_or(backoffs + score), next);
             }
             backoffs += backoff;
             slot = link(slot);
