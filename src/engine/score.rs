@@ -1,21 +1,23 @@
 //! Scores text, and predicts the next token, with any model.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::base::{Error, ErrorKind, Monitor, Result, Threads};
+use crate::base::{Device, Error, ErrorKind, Monitor, Result, Threads};
 use crate::lm::{Candidate, Context, Info, Model, Rows, Scorer, ScorerOptions, StateId};
+use crate::ngram::{NgramModel, model_kind};
 use crate::text::{Block, Lines, Token, Units, is_blank, nfc, words};
 
-/// About the most tokens whose states are held at once.
-const BATCH_TOKENS: usize = 4096;
-/// The bytes of text that a thread takes at a time.
-const BLOCK_SIZE: usize = 1 << 16;
+/// About the most tokens whose states are held at once. A GPU needs more to be kept busy.
+fn batch_tokens(info: &Info) -> usize {
+    if info.device == Device::Cpu { 4096 } else { 32768 }
+}
 
 /// Whether a step is a look-up, rather than work for a network that wants whole sentences at once.
-fn is_look_up(info: &Info) -> bool {
-    info.context_length.is_some()
+fn is_look_up(model: &dyn Model) -> bool {
+    (model as &dyn Any).is::<NgramModel>()
 }
 
 fn check_length(info: &Info, tokens: usize) -> Result<()> {
@@ -30,13 +32,14 @@ fn check_length(info: &Info, tokens: usize) -> Result<()> {
 /// Scores whole sentences in batches. Keep one for many calls: a network's scorer is costly to make.
 pub struct SentenceScorer {
     model: Arc<dyn Model>,
+    options: ScorerOptions,
     scorer: Box<dyn Scorer>,
 }
 
 impl SentenceScorer {
     /// A scorer of sentences in the tokens of `model`.
     pub fn new(model: &Arc<dyn Model>, options: &ScorerOptions) -> Result<Self> {
-        Ok(Self { model: Arc::clone(model), scorer: Arc::clone(model).scorer(options)? })
+        Ok(Self { model: Arc::clone(model), options: options.clone(), scorer: Arc::clone(model).scorer(options)? })
     }
 
     /// For each sentence, the natural logarithm of each token's probability and then of the end's.
@@ -45,7 +48,7 @@ impl SentenceScorer {
             check_length(self.model.info(), sentence.len())
                 .map_err(|error| error.at(format_args!("sentence {number}")))?;
         }
-        let (mut scores, mut budget) = (Vec::with_capacity(sentences.len()), BATCH_TOKENS);
+        let (mut scores, mut budget) = (Vec::with_capacity(sentences.len()), batch_tokens(self.model.info()));
         while scores.len() < sentences.len() {
             let (rest, mut size) = (&sentences[scores.len()..], 0);
             let fitting = rest.iter().take_while(|sentence| {
@@ -53,11 +56,17 @@ impl SentenceScorer {
                 size <= budget
             });
             let batch = &rest[..fitting.count().max(1)];
-            let outcome = self.score_batch(batch);
-            self.scorer.retain(&[])?;
-            match outcome {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch.len() > 1 => budget /= 2,
-                outcome => scores.extend(outcome?),
+            match self.score_batch(batch) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch.len() > 1 => {
+                    // A network's pools never shrink, so only a new scorer has room for the smaller batch.
+                    self.scorer = Arc::clone(&self.model).scorer(&self.options)?;
+                    budget = batch.iter().map(|sentence| sentence.len() + 1).sum::<usize>() / 2;
+                }
+                outcome => {
+                    let released = self.scorer.retain(&[]);
+                    scores.extend(outcome?);
+                    released?;
+                }
             }
         }
         Ok(scores)
@@ -65,7 +74,7 @@ impl SentenceScorer {
 
     /// Walks all sentences side by side, one position at a time.
     fn score_batch(&mut self, sentences: &[&[Token]]) -> Result<Vec<Vec<f32>>> {
-        let (end, is_look_up) = (self.model.info().end, is_look_up(self.model.info()));
+        let (end, is_look_up) = (self.model.info().end, is_look_up(&*self.model));
         // Longest first, so that those still going are always a prefix.
         let mut by_length: Vec<usize> = (0..sentences.len()).collect();
         by_length.sort_by_key(|&index| std::cmp::Reverse(sentences[index].len()));
@@ -219,21 +228,23 @@ pub struct TextScorer {
     threads: Threads,
     /// One for each thread. A network gets one, which has all the threads.
     scorers: Vec<SentenceScorer>,
+    /// The bytes of text that a scorer takes at a time: a few batches.
+    block_size: usize,
 }
 
 impl TextScorer {
     /// A scorer that uses `options.threads` in the way that suits `model`.
     pub fn new(model: &Arc<dyn Model>, options: &ScorerOptions) -> Result<Self> {
-        let (outer, inner) = if is_look_up(model.info()) { (options.threads, 1) } else { (1, options.threads) };
+        let (outer, inner) = if is_look_up(&**model) { (options.threads, 1) } else { (1, options.threads) };
         let (threads, mut options) = (Threads::new(outer)?, options.clone());
         options.threads = inner;
         let scorers = (0..threads.count()).map(|_| SentenceScorer::new(model, &options)).collect::<Result<_>>()?;
-        Ok(Self { threads, scorers })
+        Ok(Self { threads, scorers, block_size: 16 * batch_tokens(model.info()) })
     }
 
     /// Scores the next stretch of `lines`; `None` at their end.
     pub fn next_lines(&mut self, lines: &mut Lines, monitor: &Monitor) -> Result<Option<Vec<ScoredLine>>> {
-        let blocks = std::iter::from_fn(|| lines.next_block(BLOCK_SIZE).transpose()).take(self.scorers.len());
+        let blocks = std::iter::from_fn(|| lines.next_block(self.block_size).transpose()).take(self.scorers.len());
         let jobs: Vec<_> = blocks.collect::<Result<Vec<_>>>()?.into_iter().zip(&mut self.scorers).collect();
         let (name, mut scored) = (lines.name(), Vec::new());
         for block in self.threads.map(jobs, |(block, scorer)| score_block(scorer, &block, name)) {
@@ -246,6 +257,9 @@ impl TextScorer {
 }
 
 fn score_block(scorer: &mut SentenceScorer, block: &Block, name: &str) -> Result<Vec<ScoredLine>> {
+    if let (Some((1, _)), Some(kind)) = (block.lines().next(), model_kind(block)) {
+        return Err(Error::bad_input(format!("this is {kind}, not text to score")).at(name));
+    }
     let info = scorer.model.info().clone();
     let mut lines = Vec::new();
     for line in block.text_lines(name) {

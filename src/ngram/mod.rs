@@ -29,7 +29,8 @@ pub use estimate::{EstimateOptions, estimate};
 pub use fast::State;
 pub use model::NgramModel;
 
-use crate::text::Token;
+use crate::base::Container;
+use crate::text::{Block, Token};
 
 /// The kind of container that holds an n-gram model.
 pub const KIND: &str = "ngram";
@@ -50,4 +51,13 @@ const MARKERS: [&str; 3] = ["<unk>", "<s>", "</s>"];
 /// Whether `start`, the first bytes of a file, are those of a KenLM binary.
 pub fn is_kenlm_binary(start: &[u8]) -> bool {
     start.starts_with(b"mmap lm http://kheafield.com/code")
+}
+
+/// What to call the file that `first` starts, if it is a model where text was expected.
+pub fn model_kind(first: &Block) -> Option<&'static str> {
+    match first.bytes() {
+        bytes if Container::has_magic(bytes) => Some("a .lugha model"),
+        bytes if is_kenlm_binary(bytes) => Some("a KenLM binary model"),
+        _ => arpa::has_header(first).then_some("an ARPA model"),
+    }
 }

@@ -1,5 +1,7 @@
 //! The n-gram model: a vocabulary and a layout, in a container.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -89,8 +91,20 @@ impl NgramModel {
     }
 
     /// Fails if [`Self::save`] would not know what to write to `path`, so that a caller can ask before the work.
+    /// It also fails if that would replace a file that neither its name nor its bytes show to be a model.
     pub fn check_output(path: &Path) -> Result<()> {
-        is_arpa_name(path).map(drop)
+        let is_named =
+            is_arpa_name(path)? || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("lugha"));
+        let mut start = Vec::new();
+        if !is_named && path.is_file() {
+            let read = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+            read.map_err(|cause| Error::io(path.display(), &cause))?;
+        }
+        if start.is_empty() || Container::has_magic(&start) {
+            return Ok(());
+        }
+        let message = "this file exists and is no .lugha model; remove it, or name the output .lugha or .arpa";
+        Err(Error::invalid(message).at(path.display()))
     }
 
     /// Writes ARPA if the name ends in `.arpa` or `.lm`, perhaps followed by `.gz`, `.bz2`, `.xz`
@@ -159,7 +173,7 @@ impl Lookup for NgramModel {
         if sentence_start { self.step(&State::default(), START).1 } else { State::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&self, from: &State, token: Token) -> (f32, State) {
         self.layout.step(from, token)
     }

@@ -65,15 +65,15 @@ fn usage(error: lugha::Error) -> Failure {
 
 /// Finds what would go wrong with `output` before the long work starts.
 fn check_output(output: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
-    NgramModel::check_output(output).map_err(usage)?;
     if let Ok(target) = output.canonicalize()
         && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
     {
         return Err(Failure::Usage(format!("{} is both read and written; choose another output", output.display())));
     }
-    if output.is_dir() {
-        return Err(Failure::Usage(format!("{} is a folder; name a file, such as model.lugha", output.display())));
+    if output.is_dir() || output == "-" {
+        return Err(Failure::Usage(format!("{} is not a file; name one, such as model.lugha", output.display())));
     }
+    NgramModel::check_output(output).map_err(usage)?;
     let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty());
     for path in inputs.iter().map(PathBuf::as_path).filter(|&input| input != "-").chain(folder) {
         path.metadata().map_err(|cause| lugha::Error::io(path.display(), &cause))?;

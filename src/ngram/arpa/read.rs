@@ -76,6 +76,12 @@ fn cut_off(name: &str) -> Error {
     Error::bad_input("the ARPA file looks cut off: it does not end in \\end\\").at(name)
 }
 
+/// Puts `error` at the line just read. If the file ends there, that is the likelier fault.
+fn at_last_line(error: Error, lines: &mut Lines) -> Error {
+    let place = lines.place();
+    if matches!(lines.next_bytes(), Ok(None)) { cut_off(&place) } else { error.at(place) }
+}
+
 /// Reads up to `\data\`.
 fn skip_prose(lines: &mut Lines) -> Result<()> {
     let name = lines.name().to_owned();
@@ -114,7 +120,7 @@ fn read_counts(lines: &mut Lines) -> Result<Vec<u64>> {
             return Ok(counts);
         } else if !is_blank(line) {
             let message = format!("expected \"ngram N=COUNT\" with N from 1 to {MAX_ORDER}, or \\1-grams:");
-            return Err(Error::bad_input(message).at(lines.place()));
+            return Err(at_last_line(Error::bad_input(message), lines));
         }
     }
     Err(cut_off(lines.name()))
@@ -197,10 +203,7 @@ impl Unigrams {
                     return Err(Error::bad_input("the model has no unigrams").at(lines.place()));
                 }
                 Ok(Some(section)) => return Ok((unigrams, section)),
-                Err(error) => {
-                    let place = lines.place();
-                    return Err(if lines.next_bytes()?.is_some() { error.at(place) } else { cut_off(&place) });
-                }
+                Err(error) => return Err(at_last_line(error, lines)),
             }
         }
         Err(cut_off(lines.name()))

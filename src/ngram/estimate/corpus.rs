@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
-use crate::base::{Container, Error, Monitor, Result, Threads, try_reserve};
-use crate::ngram::{END, MARKERS, START, UNKNOWN, arpa, is_kenlm_binary};
+use crate::base::{Error, Monitor, Result, Threads, try_reserve};
+use crate::ngram::fast::Layout;
+use crate::ngram::{END, MARKERS, START, UNKNOWN, model_kind};
 use crate::text::{Block, Lines, Token, Vocabulary, nfc, words};
 
 const BLOCK_SIZE: usize = 1 << 18;
@@ -79,7 +80,10 @@ impl Corpus {
                     .collect()
             };
             let mut blocks = read_blocks()?;
-            blocks.first().map_or(Ok(()), refuse_models).map_err(|error| error.at(name))?;
+            if let Some(kind) = blocks.first().and_then(model_kind) {
+                let message = format!("this is {kind}, not training text; pass it as the language model instead");
+                return Err(Error::bad_input(message).at(name));
+            }
             while !blocks.is_empty() {
                 let (next, encoded) =
                     threads.join(&mut read_blocks, || threads.map(blocks, |block| encode(&block, name, &known)));
@@ -96,6 +100,7 @@ impl Corpus {
                         Error::unsupported("training text is limited to 2^32 words and sentence markers").at(name)
                     );
                 }
+                Layout::check_words(known.words.len()).map_err(|error| error.at(name))?;
                 monitor.progress("reading words", tokens.len() as u64, None)?;
                 blocks = next?;
             }
@@ -105,16 +110,6 @@ impl Corpus {
         }
         Ok(Self { vocabulary: Vocabulary::new(&known.words)?, tokens })
     }
-}
-
-fn refuse_models(first: &Block) -> Result<()> {
-    let kind = match first.bytes() {
-        bytes if Container::has_magic(bytes) => "a .lugha model",
-        bytes if is_kenlm_binary(bytes) => "a KenLM binary model",
-        _ if arpa::has_header(first) => "an ARPA model",
-        _ => return Ok(()),
-    };
-    Err(Error::bad_input(format!("this is {kind}, not training text; pass it as the language model instead")))
 }
 
 /// The block's sentences with their markers, and the words that `known` lacks.
