@@ -50,6 +50,12 @@ fn another_letter_case_is_named_and_can_be_ignored() {
 }
 
 #[test]
+fn another_form_of_accents_is_named() {
+    assert!(String::from_utf8_lossy(&eval(&["chrf"], "caf\u{e9}\n", "cafe\u{301}\n").stderr).contains("NFC"));
+    assert!(eval(&["chrf"], "caf\u{e9}\n", "cafe\n").stderr.is_empty());
+}
+
+#[test]
 fn bad_input_gives_status_one_and_no_score() {
     let long = format!("u1 {}\n", "word ".repeat(200_000));
     for (metric, references, hypotheses, cause) in [

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lugha::Error;
 use lugha::metrics::{Bleu, Chrf, Errors, Layout, Pair, character_errors, read_pairs, word_errors};
+use lugha::text::nfc;
 use serde_json::{Value, json};
 
 use crate::common::{Failure, Terminal, lines_of};
@@ -66,7 +67,7 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
-    let plain = |files: &Files| files.pairs(Some(Layout::Plain), false, terminal);
+    let plain = |files| translations(files, terminal);
     let (files, (line, object)) = match &arguments.metric {
         Metric::Wer(given) => (&given.files, error_rate(given, "WER", "words", word_errors, terminal)?),
         Metric::Cer(given) => (&given.files, error_rate(given, "CER", "characters", character_errors, terminal)?),
@@ -96,6 +97,16 @@ impl Files {
         }
         Ok(pairs)
     }
+}
+
+/// Like sacreBLEU, BLEU and chrF compare text as it is, so unlike forms of accents are pointed out.
+fn translations(files: &Files, terminal: &Terminal) -> Result<Vec<Pair>, Failure> {
+    let pairs = files.pairs(Some(Layout::Plain), false, terminal)?;
+    let composed = |side: fn(&Pair) -> &str| pairs.iter().map(side).all(|line| nfc(line) == line);
+    if composed(|pair| &pair.reference) != composed(|pair| &pair.hypothesis) {
+        terminal.monitor().warn("only one of the files is in Unicode NFC, so accents that look alike may not match");
+    }
+    Ok(pairs)
 }
 
 /// Whether most letters are capitals; `None` if no letter has a case.
