@@ -45,6 +45,12 @@
 // In place of a length, where there is no limit.
 #define LUGHA_NO_LIMIT 4294967295
 
+// The most language models that one decoder takes.
+#define LUGHA_MAX_LMS 8
+
+// In place of a number, where the choice is left to the model's generation config, or else to Lugha.
+#define LUGHA_UNSET -1
+
 // How a call went. Later versions may add failures.
 typedef enum {
     // Success.
@@ -107,14 +113,41 @@ typedef enum {
     LUGHA_LOAD_COPY = 2,
 } lugha_load_mode;
 
+// When the search of a sentence stops, once it has as many finished hypotheses as the beam is wide.
+typedef enum {
+    // At once.
+    LUGHA_STOPPING_FULL = 0,
+    // When no live hypothesis would displace one by ending now.
+    LUGHA_STOPPING_HEURISTIC = 1,
+    // When no live hypothesis could displace one at any length.
+    LUGHA_STOPPING_EXACT = 2,
+} lugha_stopping;
+
+// What to do with a source that is longer than the model takes.
+typedef enum {
+    // Translate its sentences one by one, and join the results.
+    LUGHA_LONG_INPUT_SPLIT = 0,
+    // Fail.
+    LUGHA_LONG_INPUT_REFUSE = 1,
+} lugha_long_input;
+
+// The tokens of a CTC model, one for each column of its output.
+typedef struct lugha_alphabet lugha_alphabet;
+
 // A flag that any thread may raise to stop the calls that watch it.
 typedef struct lugha_cancellation lugha_cancellation;
+
+// CTC prefix beam search, with any language models. Any number of threads may decode with it.
+typedef struct lugha_decoder lugha_decoder;
 
 // A CTC model's output for one utterance, read from a file.
 typedef struct lugha_emissions lugha_emissions;
 
 // A failure, with a message for people.
 typedef struct lugha_error lugha_error;
+
+// The words that a decoder may give, and their spellings in an alphabet's tokens.
+typedef struct lugha_lexicon lugha_lexicon;
 
 // A source of scores: an n-gram, a network, the host's callbacks or a combination. It never
 // changes, any number of threads may share it, and it is counted.
@@ -123,8 +156,18 @@ typedef struct lugha_model lugha_model;
 // An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
 typedef struct lugha_ngram lugha_ngram;
 
+// For each input of a call, its hypotheses, best first. It owns all that they point to, and may
+// outlive the decoder or translator.
+typedef struct lugha_result lugha_result;
+
 // Scores tokens after histories, with any kind of model. It holds the histories' states.
 typedef struct lugha_scorer lugha_scorer;
+
+// One utterance after another, decoded as frames arrive. How they are cut into chunks changes no word.
+typedef struct lugha_stream lugha_stream;
+
+// Beam search over translation models, with its working memory. Keep one for many calls.
+typedef struct lugha_translator lugha_translator;
 
 // A processor that networks can run on.
 typedef struct {
@@ -275,6 +318,30 @@ typedef struct {
     uint32_t opaque[6];
 } lugha_ngram_state;
 
+// Settings of a scorer, a stream or one call that scores.
+typedef struct {
+    // Set by `lugha_scorer_options_init`.
+    size_t size;
+    // Threads that a network may use on the CPU. Default: 1.
+    size_t threads;
+} lugha_scorer_options;
+
+// Sums over the sentences of a file. The end of each counts as one token and one character.
+typedef struct {
+    // Lines that are not blank.
+    uint64_t sentences;
+    // Tokens, unknown ones included.
+    uint64_t tokens;
+    // Unknown tokens.
+    uint64_t unknown;
+    // Characters.
+    uint64_t characters;
+    // The score of all tokens. Perplexity is exp(-score / tokens).
+    double score;
+    // The score of the known tokens.
+    double known_score;
+} lugha_totals;
+
 // What a history starts from.
 typedef struct {
     // Set by `lugha_context_init`.
@@ -291,14 +358,6 @@ typedef struct {
     size_t source_count;
 } lugha_context;
 
-// Settings of a scorer, a stream or one call that scores.
-typedef struct {
-    // Set by `lugha_scorer_options_init`.
-    size_t size;
-    // Threads that a network may use on the CPU. Default: 1.
-    size_t threads;
-} lugha_scorer_options;
-
 // Names a history within one scorer. A state never changes, and may be extended many times. Equal
 // states have equal futures.
 typedef uint32_t lugha_state;
@@ -310,6 +369,135 @@ typedef struct {
     // Its score.
     float score;
 } lugha_candidate;
+
+// Overrides what an alphabet works out from its tokens' names. Each default is NULL.
+typedef struct {
+    // Set by `lugha_alphabet_options_init`.
+    size_t size;
+    // The blank, as `--blank` takes it: a name; a column such as "32", which may lie just past the
+    // listed tokens; or "insert:0" for an unlisted one before them.
+    const char *blank;
+    // The name of the token that separates words.
+    const char *separator;
+    // "characters", "sentencepiece", "byte-level", "wordpiece", "subword-nmt" or "end-of-word".
+    const char *convention;
+    // Names of tokens that spell nothing, besides those in angle or square brackets.
+    const char *const *control;
+    // Their number.
+    size_t control_count;
+} lugha_alphabet_options;
+
+// The settings of a decoder, as `lugha decode` has them.
+typedef struct {
+    // Set by `lugha_decoder_options_init`.
+    size_t size;
+    // The most hypotheses that live on after a frame.
+    size_t beam;
+    // Hypotheses to give for each utterance.
+    size_t n_best;
+    // The number of frames after which the best hypothesis's past is final.
+    size_t max_delay;
+    // The weight of each language model, in the order in which they were given. Default: NaN, which
+    // stands for an equal share of the weight that one model alone would get.
+    float lm_weights[LUGHA_MAX_LMS];
+    // A hypothesis that falls this far below the best is dropped.
+    float beam_threshold;
+    // A token that falls this far below its frame's best is not tried.
+    float token_threshold;
+    // Added for each word, if there is a language model.
+    float word_bonus;
+    // Charged for a run of words that a word-level language model lacks.
+    float unknown_penalty;
+    // How fast that charge grows with the word's spelling.
+    float spelling_weight;
+    // Must be 0.
+    uint32_t reserved;
+} lugha_decoder_options;
+
+// The settings of a translator, as `lugha translate` has them. All but `threads` start unset: NULL,
+// `LUGHA_UNSET` or NaN.
+typedef struct {
+    // Set by `lugha_translator_options_init`.
+    size_t size;
+    // Threads that networks may use on the CPU. Default: 1.
+    size_t threads;
+    // Live hypotheses for each sentence; 1 is greedy search.
+    int32_t beam;
+    // Hypotheses to give for each source.
+    int32_t n_best;
+    // Sentences in progress at one time.
+    int32_t batch_size;
+    // The fewest tokens in a translation.
+    int32_t min_length;
+    // The most tokens in a translation, its end included.
+    int32_t max_length;
+    // No run of this many tokens is written twice; 0 allows any.
+    int32_t no_repeat_ngram;
+    // A `lugha_stopping`.
+    int32_t stopping;
+    // A `lugha_long_input`.
+    int32_t long_input;
+    // The weight of the language model, beside the translation model's 1.
+    float lm_weight;
+    // Added to a word-level language model's score of each word.
+    float word_bonus;
+    // Charged for each word that such a model lacks.
+    float unknown_penalty;
+    // The power of the length that divides a translation's total.
+    float length_penalty;
+    // Multiplies the score of a token that has already been written.
+    float repetition_penalty;
+    // Must be 0.
+    uint32_t reserved;
+    // Text to put before every source, such as "translate English to German: ".
+    const char *prefix;
+    // The sources' language, for a model with language tags or named tasks.
+    const char *source_language;
+    // The language to translate into, likewise.
+    const char *target_language;
+} lugha_translator_options;
+
+// A recognised word.
+typedef struct {
+    // Its spelling.
+    const char *text;
+    // Its first frame, counted from the start of the utterance.
+    uint64_t start;
+    // The frame after its last.
+    uint64_t end;
+    // From 0 to 1.
+    double confidence;
+} lugha_word;
+
+// A transcript, a translation or a scored sentence. The library owns it, and later versions may add fields at its end.
+typedef struct {
+    // The sentence.
+    const char *text;
+    // What hypotheses are ranked by. A translation's is normalised for length.
+    double score;
+    // The sum of all its weighted scores, not normalised.
+    double total;
+    // Decoding: the acoustic model's part of the total.
+    double acoustic;
+    // Decoding: the language models' part of the total.
+    double language;
+    // Decoding: its words.
+    const lugha_word *words;
+    // Their number.
+    size_t word_count;
+    // Decoding: how many of the first words can no longer change. All, once the utterance has ended.
+    size_t stable_count;
+    // Translation and scoring: its tokens, without the end token.
+    const lugha_token *tokens;
+    // Their number.
+    size_t token_count;
+    // Translation and scoring: the score of each token, then that of the end if it was reached.
+    const float *token_scores;
+    // Their number.
+    size_t token_score_count;
+    // Translation: whether the length limit ended it.
+    bool truncated;
+} lugha_hypothesis;
 
 // In place of a token, where there is none.
 #define LUGHA_NO_TOKEN 4294967295
@@ -477,6 +665,13 @@ lugha_status lugha_model_decode(const lugha_model *model,
                                 size_t *size,
                                 lugha_error **error);
 
+// Makes a model that scores the tokens of `target` by what `lm` thinks of the text that they spell.
+// Decoders and translators do this by themselves; it is for a host's own search.
+lugha_status lugha_model_bridge(const lugha_model *lm,
+                                const lugha_model *target,
+                                lugha_model **model,
+                                lugha_error **error);
+
 // Makes a model whose scores are the weighted sum of those of `models`, which share a vocabulary.
 // Put a network first, so that the best tokens are found on its device.
 lugha_status lugha_model_combine(lugha_model *const *models,
@@ -499,7 +694,8 @@ float lugha_ngram_step(const lugha_ngram *ngram,
                        lugha_token token,
                        lugha_ngram_state *next);
 
-// Takes `count` independent steps, with their reads from memory overlapped; `next` may be `from`.
+// Takes `count` independent steps, with their waits for memory overlapped. `next` may be `from`,
+// at the cost of a copy.
 lugha_status lugha_ngram_step_batch(const lugha_ngram *ngram,
                                     const lugha_ngram_state *from,
                                     const lugha_token *tokens,
@@ -510,6 +706,24 @@ lugha_status lugha_ngram_step_batch(const lugha_ngram *ngram,
 
 // Frees the handle.
 void lugha_ngram_free(lugha_ngram *ngram);
+
+// Scores whole sentences, such as an n-best list; a network computes shared prefixes once. The
+// result has one hypothesis for each, with its `total`, its tokens and their scores.
+lugha_status lugha_model_score(const lugha_model *model,
+                               const char *const *sentences,
+                               size_t count,
+                               const lugha_scorer_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_result **result,
+                               lugha_error **error);
+
+// Scores a file with one sentence a line.
+lugha_status lugha_model_score_file(const lugha_model *model,
+                                    const char *path,
+                                    const lugha_scorer_options *options,
+                                    const lugha_monitor *monitor,
+                                    lugha_totals *totals,
+                                    lugha_error **error);
 
 // Sets up the context of a sentence's start.
 void lugha_context_init(lugha_context *context, size_t size);
@@ -570,6 +784,115 @@ lugha_status lugha_scorer_retain(lugha_scorer *scorer, const lugha_state *live, 
 // Frees a scorer and its states.
 void lugha_scorer_free(lugha_scorer *scorer);
 
+// Sets the defaults.
+void lugha_alphabet_options_init(lugha_alphabet_options *options, size_t size);
+
+// Reads one token a line, Kaldi's "token id" lines, a `vocab.json` or a JSON array.
+lugha_status lugha_alphabet_open(const char *path,
+                                 const lugha_alphabet_options *options,
+                                 lugha_alphabet **alphabet,
+                                 lugha_error **error);
+
+// Takes the tokens' names in the order of their columns.
+lugha_status lugha_alphabet_new(const char *const *tokens,
+                                size_t count,
+                                const lugha_alphabet_options *options,
+                                lugha_alphabet **alphabet,
+                                lugha_error **error);
+
+// The number of columns in a frame, the blank included.
+size_t lugha_alphabet_size(const lugha_alphabet *alphabet);
+
+// The blank's column.
+lugha_token lugha_alphabet_blank(const lugha_alphabet *alphabet);
+
+// Frees an alphabet.
+void lugha_alphabet_free(lugha_alphabet *alphabet);
+
+// Reads a lexicon: on each line a word, alone or followed by the tokens that spell it.
+lugha_status lugha_lexicon_open(const char *path,
+                                const lugha_alphabet *alphabet,
+                                lugha_lexicon **lexicon,
+                                lugha_error **error);
+
+// As `lugha_lexicon_open`, from `length` bytes of text in memory.
+lugha_status lugha_lexicon_new(const char *text,
+                               size_t length,
+                               const lugha_alphabet *alphabet,
+                               lugha_lexicon **lexicon,
+                               lugha_error **error);
+
+// Frees a lexicon.
+void lugha_lexicon_free(lugha_lexicon *lexicon);
+
+// Sets the defaults.
+void lugha_decoder_options_init(lugha_decoder_options *options, size_t size);
+
+// Makes a decoder with `lm_count` language models of any kind, perhaps none. With a NULL `lexicon`,
+// any word may be spelled.
+lugha_status lugha_decoder_new(const lugha_alphabet *alphabet,
+                               lugha_model *const *lms,
+                               size_t lm_count,
+                               const lugha_lexicon *lexicon,
+                               const lugha_decoder_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_decoder **decoder,
+                               lugha_error **error);
+
+// Decodes one utterance: `frames` rows of `columns` logits, log-probabilities or probabilities.
+lugha_status lugha_decoder_decode(const lugha_decoder *decoder,
+                                  const float *values,
+                                  size_t frames,
+                                  size_t columns,
+                                  const lugha_monitor *monitor,
+                                  lugha_result **result,
+                                  lugha_error **error);
+
+// Decodes `count` utterances across threads; utterance `i` is `frames[i]` rows from `values[i]`.
+lugha_status lugha_decoder_decode_batch(const lugha_decoder *decoder,
+                                        const float *const *values,
+                                        const size_t *frames,
+                                        size_t count,
+                                        size_t columns,
+                                        size_t threads,
+                                        const lugha_monitor *monitor,
+                                        lugha_result **result,
+                                        lugha_error **error);
+
+// Changes the weights to those that make the fewest word errors against `references`. It stores the
+// word error rates `before` and `after`, in percent; either may be NULL.
+lugha_status lugha_decoder_tune(lugha_decoder *decoder,
+                                const float *const *values,
+                                const size_t *frames,
+                                const char *const *references,
+                                size_t count,
+                                size_t columns,
+                                size_t threads,
+                                const lugha_monitor *monitor,
+                                double *before,
+                                double *after,
+                                lugha_error **error);
+
+// Fills `options`, which is `size` bytes long, with the present settings.
+lugha_status lugha_decoder_get_options(const lugha_decoder *decoder,
+                                       lugha_decoder_options *options,
+                                       size_t size,
+                                       lugha_error **error);
+
+// Changes the settings, which costs little. Streams that exist keep the old ones.
+lugha_status lugha_decoder_set_options(lugha_decoder *decoder,
+                                       const lugha_decoder_options *options,
+                                       lugha_error **error);
+
+// Changes the settings to those of a file that `lugha tune decode` wrote.
+lugha_status lugha_decoder_load_settings(lugha_decoder *decoder, const char *path, lugha_error **error);
+
+// Writes the settings, for `lugha_decoder_load_settings` or `--settings`.
+lugha_status lugha_decoder_save_settings(const lugha_decoder *decoder, const char *path, lugha_error **error);
+
+// Frees a decoder.
+void lugha_decoder_free(lugha_decoder *decoder);
+
 // Reads a NumPy `.npy` matrix of 16, 32 or 64-bit floats.
 lugha_status lugha_emissions_open(const char *path, lugha_emissions **emissions, lugha_error **error);
 
@@ -578,6 +901,99 @@ const float *lugha_emissions_values(const lugha_emissions *emissions, size_t *fr
 
 // Frees the emissions.
 void lugha_emissions_free(lugha_emissions *emissions);
+
+// Makes a stream with the decoder's present settings.
+lugha_status lugha_stream_new(const lugha_decoder *decoder,
+                              const lugha_scorer_options *options,
+                              lugha_stream **stream,
+                              lugha_error **error);
+
+// Takes the next `frames` rows of `columns` scores.
+lugha_status lugha_stream_push(lugha_stream *stream,
+                               const float *values,
+                               size_t frames,
+                               size_t columns,
+                               lugha_error **error);
+
+// Gives the best words so far, as one hypothesis without scores. Its first `stable_count` words are final.
+lugha_status lugha_stream_partial(lugha_stream *stream, lugha_result **result, lugha_error **error);
+
+// Gives the final words, and leaves them out of later results. This keeps memory flat however long the stream.
+lugha_status lugha_stream_take_stable(lugha_stream *stream, lugha_result **result, lugha_error **error);
+
+// Ends the utterance, and gives its hypotheses. The stream is then ready for the next.
+lugha_status lugha_stream_finish(lugha_stream *stream, lugha_result **result, lugha_error **error);
+
+// Drops the utterance so far.
+lugha_status lugha_stream_reset(lugha_stream *stream, lugha_error **error);
+
+// Frees a stream.
+void lugha_stream_free(lugha_stream *stream);
+
+// Sets the defaults.
+void lugha_translator_options_init(lugha_translator_options *options, size_t size);
+
+// Makes a translator of one model, or of an ensemble that shares a vocabulary. `lm` may be NULL, or
+// a language model of any kind and vocabulary to fuse in.
+lugha_status lugha_translator_new(lugha_model *const *models,
+                                  size_t model_count,
+                                  const lugha_model *lm,
+                                  const lugha_translator_options *options,
+                                  const lugha_monitor *monitor,
+                                  lugha_translator **translator,
+                                  lugha_error **error);
+
+// Translates `count` lines. `target_prefixes` may be NULL, or the text that each translation must
+// open with. A host model gets a line's tokens under its own tokeniser, then its end token.
+lugha_status lugha_translator_translate(lugha_translator *translator,
+                                        const char *const *sources,
+                                        const char *const *target_prefixes,
+                                        size_t count,
+                                        const lugha_monitor *monitor,
+                                        lugha_result **result,
+                                        lugha_error **error);
+
+// Translates sources that the host has tokenised: `lengths[i]` tokens from `sources[i]`. They reach
+// the models as they are, with no prefix, tag or marker added.
+lugha_status lugha_translator_translate_tokens(lugha_translator *translator,
+                                               const lugha_token *const *sources,
+                                               const size_t *lengths,
+                                               size_t count,
+                                               const lugha_monitor *monitor,
+                                               lugha_result **result,
+                                               lugha_error **error);
+
+// Sets the weights that are still unset to those with the best BLEU against `references`. It stores
+// the `baseline` BLEU with no language model and the `tuned` one, in percent; either may be NULL.
+lugha_status lugha_translator_tune(lugha_translator *translator,
+                                   const char *const *sources,
+                                   const char *const *references,
+                                   size_t count,
+                                   const lugha_monitor *monitor,
+                                   double *baseline,
+                                   double *tuned,
+                                   lugha_error **error);
+
+// Takes on the settings in a file that `lugha tune translate` wrote, and keeps those that it lacks.
+lugha_status lugha_translator_load_settings(lugha_translator *translator, const char *path, lugha_error **error);
+
+// Writes the settings that are set, for `lugha_translator_load_settings` or `--settings`.
+lugha_status lugha_translator_save_settings(lugha_translator *translator, const char *path, lugha_error **error);
+
+// Frees a translator.
+void lugha_translator_free(lugha_translator *translator);
+
+// The number of inputs.
+size_t lugha_result_count(const lugha_result *result);
+
+// The best text for input number `input`; NULL if there is no such input.
+const char *lugha_result_text(const lugha_result *result, size_t input);
+
+// A hypothesis for input number `input`, the best having `rank` 0; NULL past the last.
+const lugha_hypothesis *lugha_result_hypothesis(const lugha_result *result, size_t input, size_t rank);
+
+// Frees a result.
+void lugha_result_free(lugha_result *result);
 
 #ifdef __cplusplus
 }  // extern "C"

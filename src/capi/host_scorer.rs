@@ -54,8 +54,8 @@ impl HostScorer {
             let mut scores = try_filled(f32::NAN, states.len() * self.width)?;
             if let Some(rows) = self.model.table.rows {
                 // SAFETY: the host's callback, with room for a row for each state.
-                self.model
-                    .call("rows", |data| unsafe { rows(data, states.as_ptr(), states.len(), scores.as_mut_ptr()) })?;
+                let call = |data| unsafe { rows(data, states.as_ptr(), states.len(), scores.as_mut_ptr()) };
+                self.model.call("rows", call)?;
                 check_scores("rows", &scores)?;
             } else {
                 let tokens: Vec<Token> = (0..self.width as Token).collect();
@@ -109,8 +109,8 @@ impl Scorer for HostScorer {
         let start = self.model.table.start.expect("checked when the model was made");
         let (mut state, mut id) = (0, [StateId::default()]);
         // SAFETY: the host's callback, with an array of the length given.
-        self.model
-            .call("start", |data| unsafe { start(data, sentence_start, source.as_ptr(), source.len(), &mut state) })?;
+        let call = |data| unsafe { start(data, sentence_start, source.as_ptr(), source.len(), &mut state) };
+        self.model.call("start", call)?;
         self.adopt(vec![state], &mut id);
         for &token in prompt {
             self.advance(&{ id }, &[token], &mut id)?;

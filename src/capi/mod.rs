@@ -42,7 +42,16 @@ pub mod host;
 // Using them.
 pub mod model;
 pub mod ngram;
+pub mod score;
 pub mod scorer;
 
 // Searches.
+pub mod alphabet;
+pub mod decoder;
 pub mod emissions;
+pub mod stream;
+pub mod translator_options;
+
+pub mod translator;
+
+pub mod result;

@@ -75,7 +75,8 @@ pub unsafe extern "C" fn lugha_ngram_step(
     .unwrap_or(f32::NAN)
 }
 
-/// Takes `count` independent steps, with their reads from memory overlapped; `next` may be `from`.
+/// Takes `count` independent steps, with their waits for memory overlapped. `next` may be `from`,
+/// at the cost of a copy.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_ngram_step_batch(
     ngram: *const lugha_ngram,
