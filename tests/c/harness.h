@@ -1,0 +1,58 @@
+// What the C tests share. A case that passes prints nothing, so any output is the library's fault.
+
+#ifndef HARNESS_H
+#define HARNESS_H
+
+#include <lugha.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LN_10 2.302585092994046
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+// Defines a case, which the program lists and runs by name.
+#define TEST(name)                                                                                                     \
+    static void name(void);                                                                                            \
+    __attribute__((constructor)) static void add_##name(void) { add_case(#name, name); }                               \
+    static void name(void)
+
+#define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
+#define CLOSE(actual, expected) CHECK(fabs((actual) - (expected)) < 1e-4)
+#define SAME(actual, expected) (strcmp(actual, expected) == 0 ? (void)0 : fail(__FILE__, __LINE__, actual))
+// The call's last argument is `&error`.
+#define OK(call) expect(__FILE__, __LINE__, call, LUGHA_OK, "")
+#define FAILS(status, words, call) expect(__FILE__, __LINE__, call, status, words)
+
+extern lugha_error *error;
+
+void add_case(const char *name, void (*run)(void));
+void fail(const char *file, int line, const char *what);
+void expect(const char *file, int line, lugha_status actual, lugha_status expected, const char *words);
+
+// Skips the case unless the library has networks.
+void need_networks(void);
+// The number of threads in the process; 1 where the system does not say.
+int thread_count(void);
+
+// A path in the checkout, valid until the next call.
+const char *checkout(const char *path);
+void write_file(const char *path, const void *bytes, size_t size);
+// The caller frees it. A NUL follows it.
+char *read_file(const char *path, size_t *size);
+
+// A bigram over `a` and `b`, small enough to score by hand.
+extern const char SMALL_ARPA[];
+lugha_model *small_model(void);
+lugha_token token_of(const lugha_model *model, const char *word);
+
+// The bundled example: what was said, and what greedy decoding makes of it.
+#define SPOKEN "THE MORNING FERRY WILL SAIL WHEN THE TIDE IS HIGH"
+#define MISHEARD "THE MORNING FAIRY WILL SAIL WHEN THE TIDE IS HIGH"
+lugha_model *harbour_model(void);
+lugha_decoder *ferry_decoder(lugha_model *lm, const lugha_decoder_options *options);
+// The scores live until the program ends.
+const float *ferry_scores(size_t *frames);
+#define COLUMNS 32
+
+#endif
