@@ -116,6 +116,7 @@ fn a_form_that_the_model_lacks_is_read_as_the_nearest_at_a_cost() {
     assert_read_as(&lm(RAW), "The Dog", "The dog", -3.0);
     assert_read_as(&lm(RAW), "The dog.", "The dog", -3.0);
     assert_read_as(&lm(STORY), "two cat's", "two cats", -5.0);
+    assert_close(score_text(&bridge(&lm(STORY), &english()), "cats'"), score_text(&lm(STORY), "cats") - 5.0, 1e-3, "");
 }
 
 #[test]

@@ -132,12 +132,19 @@ impl Habits {
         let texts = || spellings.iter().map(|spelling| std::str::from_utf8(spelling).ok());
         let written: HashSet<char> = texts().flatten().flat_map(str::chars).map(plain_mark).collect();
         let two_cases = written.iter().any(|c| c.is_uppercase()) && written.iter().any(|c| c.is_lowercase());
+        let inside_cost = if inside { OTHER_WORD } else { 0.0 };
+        // Tokens that cannot punctuate write a mark only as part of a word, even at its edge.
+        let edge_cost = match written.iter().any(|c| matches!(c, '.' | ',' | '。' | '।')) {
+            false => inside_cost,
+            true if at_edge > HABIT * total => OTHER_FORM,
+            true => 0.0,
+        };
         Self {
             cased: two_cases && mixed_case > HABIT * total,
             marks,
             writable: texts().all(|text| text.is_some()).then_some(written),
-            edge_cost: if at_edge > HABIT * total { OTHER_FORM } else { 0.0 },
-            inside_cost: if inside { OTHER_WORD } else { 0.0 },
+            edge_cost,
+            inside_cost,
         }
     }
 

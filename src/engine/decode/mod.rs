@@ -13,6 +13,7 @@
 //! ```
 
 mod batch;
+mod lists;
 mod settings;
 mod tune;
 
@@ -27,10 +28,11 @@ use crate::base::{Device, Monitor, Result};
 use crate::compose::bridge::WordBridge;
 use crate::compose::fusion::{adapt, log_linear};
 use crate::lm::{Model, ScorerOptions};
+use crate::ngram::NgramModel;
 use crate::search::ctc::{Guide, Plan};
 pub use crate::search::ctc::{Hypothesis, Lexicon, Partial, Search as Stream, Word};
 use crate::text::alphabet::Alphabet;
-use crate::text::{Token, Tokenizer};
+use crate::text::{Token, Tokenizer, Units};
 
 /// Tokens, language models and settings, ready to decode with. Clones share it, and so may threads.
 #[derive(Clone)]
@@ -60,6 +62,16 @@ fn scored_tokens(alphabet: &Alphabet, lexicon: Option<&Lexicon>) -> (Arc<dyn Tok
 impl Fitted {
     fn new(lm: &Arc<dyn Model>, (tokens, end): (Arc<dyn Tokenizer>, Token), settings: &Settings) -> Result<Self> {
         Ok(Self { lm: Arc::clone(lm), bridged: adapt(Arc::clone(lm), tokens, end, &settings.word_costs())? })
+    }
+
+    /// Whether it may be too slow to decode a whole set with again and again.
+    fn is_network(&self) -> bool {
+        !(&*self.lm as &dyn Any).is::<NgramModel>()
+    }
+
+    /// Whether the costs of unknown words apply to it, with or without a lexicon.
+    fn is_over_words(&self) -> bool {
+        self.lm.info().tokenizer.units() == Units::Words
     }
 
     fn word_bridge(&self) -> Option<&WordBridge> {
@@ -94,7 +106,7 @@ impl Decoder {
             Some(bridge) => {
                 Ok(Fitted { bridged: Arc::new(bridge.with_costs(&settings.word_costs())?), ..fitted.clone() })
             }
-            None if self.lexicon.is_none() => Ok(fitted.clone()),
+            None if self.lexicon.is_none() || !fitted.is_over_words() => Ok(fitted.clone()),
             None => Fitted::new(&fitted.lm, scored_tokens(&self.alphabet, self.lexicon.as_ref()), settings),
         };
         let lms = self.lms.iter().map(refit).collect::<Result<_>>()?;

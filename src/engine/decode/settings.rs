@@ -33,15 +33,14 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let WordCosts { unknown_penalty, spelling_weight, .. } = WordCosts::default();
         Self {
             lm_weights: Vec::new(),
-            word_bonus: 0.5,
-            unknown_penalty,
-            spelling_weight,
+            word_bonus: 0.0,
+            unknown_penalty: 8.0,
+            spelling_weight: 1.2,
             beam: 100,
             beam_threshold: 10.0,
-            token_threshold: 8.0,
+            token_threshold: 6.0,
             n_best: 1,
             max_delay: 1500,
         }

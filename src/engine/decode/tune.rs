@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Decoder, Settings};
+use super::lists::Lists;
+use super::{Decoder, Fitted, Settings};
 use crate::base::{Error, Monitor, Result};
 use crate::engine::emissions::Emissions;
 use crate::metrics::{Errors, character_errors, word_errors};
-use crate::text::Units;
 
 /// Each round's step, as a multiple of a knob's finest.
 const STRIDES: [i32; 3] = [4, 2, 1];
@@ -58,6 +58,7 @@ struct Trials<'a> {
     threads: usize,
     monitor: &'a Monitor,
     knobs: Vec<Knob>,
+    lists: Option<Lists>,
     /// By the number of steps that each knob is turned.
     outcomes: HashMap<Vec<i32>, Outcome>,
 }
@@ -69,23 +70,34 @@ impl Trials<'_> {
         self.knobs.iter().zip(point).all(|(knob, &steps)| knob.turn(&mut settings, steps)).then_some(settings)
     }
 
+    /// The errors under `settings`: of the lists' choices if there are lists, unless a search is `demanded`.
+    fn judge(&mut self, settings: &Settings, demanded: bool) -> Result<Outcome> {
+        let decoder = self.decoder.with_settings(&Settings { n_best: 1, ..settings.clone() })?;
+        let texts = match self.lists.as_mut().filter(|_| !demanded) {
+            Some(lists) => lists.choose(&decoder, self.threads, self.monitor)?,
+            None => {
+                let (monitor, stage) = (self.monitor.clone(), format!("trial {}", self.outcomes.len() + 1));
+                let monitor = self.monitor.clone().with_progress(move |progress| {
+                    // Cancellation is seen by the decoder's own next check.
+                    let _ = monitor.progress(&stage, progress.done, progress.total);
+                });
+                let results = decoder.decode_batch(&self.utterances, decoder.alphabet.len(), self.threads, &monitor)?;
+                results.into_iter().map(|mut hypotheses| hypotheses.swap_remove(0).text).collect()
+            }
+        };
+        let mut outcome = Outcome::default();
+        for (text, reference) in texts.iter().map(|text| text.to_lowercase()).zip(&self.references) {
+            outcome.0 += word_errors(reference, &text);
+            outcome.1 += character_errors(reference, &text).total();
+        }
+        Ok(outcome)
+    }
+
     /// The errors at `point`, to be minimised; `None` if it is out of range.
     fn run(&mut self, point: &[i32]) -> Result<Option<(u64, u64)>> {
         let Some(settings) = self.settings(point) else { return Ok(None) };
         if !self.outcomes.contains_key(point) {
-            let (monitor, stage) = (self.monitor.clone(), format!("trial {}", self.outcomes.len() + 1));
-            let monitor = self.monitor.clone().with_progress(move |progress| {
-                // Cancellation is seen by the decoder's own next check.
-                let _ = monitor.progress(&stage, progress.done, progress.total);
-            });
-            let decoder = self.decoder.with_settings(&Settings { n_best: 1, ..settings })?;
-            let results = decoder.decode_batch(&self.utterances, decoder.alphabet.len(), self.threads, &monitor)?;
-            let mut outcome = Outcome::default();
-            for (hypotheses, reference) in results.iter().zip(&self.references) {
-                let text = hypotheses[0].text.to_lowercase();
-                outcome.0 += word_errors(reference, &text);
-                outcome.1 += character_errors(reference, &text).total();
-            }
+            let outcome = self.judge(&settings, false)?;
             self.outcomes.insert(point.to_vec(), outcome);
         }
         let (words, characters) = &self.outcomes[point];
@@ -111,6 +123,7 @@ impl Trials<'_> {
 
 /// Tunes the language models' weights, the word bonus and the costs of unknown words on `examples`, each
 /// of which is an utterance and its right text. Letter case is ignored. The search's width is left alone.
+/// With a network among the models, the trials choose from n-best lists, and only the first and last search.
 pub fn tune(decoder: &Decoder, examples: &[(&Emissions, &str)], threads: usize, monitor: &Monitor) -> Result<Tuned> {
     if decoder.lms.is_empty() {
         return Err(Error::invalid("there is nothing to tune without a language model"));
@@ -124,13 +137,16 @@ pub fn tune(decoder: &Decoder, examples: &[(&Emissions, &str)], threads: usize, 
     let mut knobs: Vec<Knob> = (0..decoder.lms.len()).map(Knob::Weight).chain([Knob::WordBonus]).collect();
     if decoder.lms.iter().any(|fitted| fitted.word_bridge().is_some()) {
         knobs.extend([Knob::UnknownPenalty, Knob::SpellingWeight]);
-    } else if decoder.lexicon.is_some() && decoder.lms.iter().any(|f| f.lm.info().tokenizer.units() == Units::Words) {
+    } else if decoder.lexicon.is_some() && decoder.lms.iter().any(Fitted::is_over_words) {
         knobs.push(Knob::UnknownPenalty);
     }
     let origin = vec![0; knobs.len()];
+    let utterances: Vec<&[f32]> = examples.iter().map(|(emissions, _)| &emissions.values[..]).collect();
+    let has_network = decoder.lms.iter().any(Fitted::is_network);
     let mut trials = Trials {
+        lists: has_network.then(|| Lists::new(decoder, &utterances, threads, monitor)).transpose()?,
         decoder,
-        utterances: examples.iter().map(|(emissions, _)| &emissions.values[..]).collect(),
+        utterances,
         references: examples.iter().map(|(_, reference)| reference.to_lowercase()).collect(),
         threads,
         monitor,
@@ -150,6 +166,12 @@ pub fn tune(decoder: &Decoder, examples: &[(&Emissions, &str)], threads: usize, 
             }
         }
     }
-    let settings = trials.settings(&point).expect("the search stays in range");
-    Ok(Tuned { settings, before: trials.outcomes[&origin].0, after: trials.outcomes[&point].0 })
+    let [own, best] = [&origin, &point].map(|point| trials.settings(point).expect("the search stays in range"));
+    let [mut before, mut after] = [&origin, &point].map(|point| trials.outcomes[point].0);
+    if has_network {
+        before = trials.judge(&own, true)?.0;
+        after = if point == origin { before } else { trials.judge(&best, true)?.0 };
+    }
+    let (settings, after) = if after.total() <= before.total() { (best, after) } else { (own, before) };
+    Ok(Tuned { settings, before, after })
 }

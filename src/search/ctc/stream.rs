@@ -158,6 +158,11 @@ impl Search {
         Ok(Partial { words, stable: self.writer.words.len() })
     }
 
+    /// `words` as running text: with a space between them, unless the tokens write none.
+    pub fn text_of(&self, words: &[Word]) -> String {
+        words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(if self.plan.spaced { " " } else { "" })
+    }
+
     /// Removes the stable words from this and all later results, and returns them. A search whose words
     /// are taken from time to time runs in constant memory.
     pub fn take_stable(&mut self) -> Result<Vec<Word>> {
@@ -172,11 +177,9 @@ impl Search {
         let mut endings = self.endings()?;
         let by_score = |a: &Ending, b: &Ending| b.score.total_cmp(&a.score);
         endings.sort_by(by_score);
-        let joiner = if self.plan.spaced { " " } else { "" };
-        let text = |words: &[Word]| words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(joiner);
         let (mut merged, mut places) = (Vec::<Ending>::new(), HashMap::default());
         for ending in endings {
-            match places.entry(text(&ending.words)) {
+            match places.entry(self.text_of(&ending.words)) {
                 Entry::Occupied(place) => {
                     let same: &mut Ending = &mut merged[*place.get()];
                     same.score += (ending.score - same.score).exp().ln_1p();
@@ -190,7 +193,7 @@ impl Search {
         merged.sort_by(by_score);
         let hypotheses = merged.into_iter().take(self.plan.options.n_best).map(|Ending { score, language, words }| {
             let words = [&self.writer.words[..], &words].concat();
-            Hypothesis { text: text(&words), words, score, acoustic: score - language, language }
+            Hypothesis { text: self.text_of(&words), words, score, acoustic: score - language, language }
         });
         let hypotheses = hypotheses.collect();
         self.reset()?;

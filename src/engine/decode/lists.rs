@@ -1,0 +1,95 @@
+//! N-best lists that stand in for the search while a network's weight is tuned: the network reads
+//! each text once, not once for every trial.
+
+use std::sync::Arc;
+
+use super::{Decoder, Hypothesis, Settings, scored_tokens};
+use crate::base::{Monitor, Result};
+use crate::lm::{Context, Model, ScorerOptions, StateId};
+use crate::text::Token;
+
+const LIST_LENGTH: usize = 24;
+/// Texts are scored side by side until they hold this many tokens.
+const BATCH_TOKENS: usize = 1 << 15;
+
+pub struct Lists {
+    lists: Vec<Vec<Hypothesis>>,
+    /// The texts of all lists, one after another.
+    sentences: Vec<Vec<Token>>,
+    /// For each language model: the bridge that was last used, and its score of each sentence.
+    scores: Vec<Option<(Arc<dyn Model>, Vec<f32>)>>,
+}
+
+/// The total of each sentence. All take their next token in one call.
+fn totals(model: &Arc<dyn Model>, sentences: &[Vec<Token>], threads: usize, monitor: &Monitor) -> Result<Vec<f32>> {
+    let mut scorer = Arc::clone(model).scorer(&ScorerOptions { threads })?;
+    let mut totals = vec![0.0; sentences.len()];
+    let mut first = 0;
+    while first < sentences.len() {
+        monitor.progress("scoring n-best lists", first as u64, Some(sentences.len() as u64))?;
+        let mut size = 0;
+        let fits = |sentence: &&Vec<Token>| {
+            let has_room = size < BATCH_TOKENS;
+            size += sentence.len() + 1;
+            has_room
+        };
+        let count = sentences[first..].iter().take_while(fits).count();
+        let mut open: Vec<usize> = (first..first + count).collect();
+        let mut states = vec![scorer.start(&Context::default())?; count];
+        for position in 0.. {
+            let token = |&index: &usize| sentences[index].get(position).copied().unwrap_or(model.info().end);
+            let tokens: Vec<Token> = open.iter().map(token).collect();
+            let (mut scores, mut next) = (vec![0.0; open.len()], vec![StateId::default(); open.len()]);
+            scorer.step(&states, &tokens, &mut scores, &mut next)?;
+            open.iter().zip(scores).for_each(|(&index, score)| totals[index] += score);
+            (open, states) = open.into_iter().zip(next).filter(|&(index, _)| position < sentences[index].len()).unzip();
+            scorer.retain(&states)?;
+            if open.is_empty() {
+                break;
+            }
+        }
+        first += count;
+    }
+    Ok(totals)
+}
+
+impl Lists {
+    /// Decodes `utterances` with the models of `decoder` that are not networks.
+    pub fn new(decoder: &Decoder, utterances: &[&[f32]], threads: usize, monitor: &Monitor) -> Result<Self> {
+        let count = decoder.lms.len();
+        let weights = decoder.lms.iter().map(|fitted| if fitted.is_network() { 0.0 } else { Settings::LM_WEIGHT });
+        let quick = Settings { lm_weights: weights.collect(), n_best: LIST_LENGTH, ..decoder.settings.clone() };
+        let lists =
+            decoder.with_settings(&quick)?.decode_batch(utterances, decoder.alphabet.len(), threads, monitor)?;
+        let (tokenizer, _) = scored_tokens(&decoder.alphabet, decoder.lexicon.as_ref());
+        let encode = |hypothesis: &Hypothesis| {
+            let mut tokens = Vec::new();
+            tokenizer.encode(&hypothesis.text, &mut tokens).map(|()| tokens)
+        };
+        let sentences = lists.iter().flatten().map(encode).collect::<Result<_>>()?;
+        Ok(Self { lists, sentences, scores: vec![None; count] })
+    }
+
+    /// The text of each list that `decoder` scores highest.
+    pub fn choose(&mut self, decoder: &Decoder, threads: usize, monitor: &Monitor) -> Result<Vec<String>> {
+        let weights = decoder.settings.weights(decoder.lms.len());
+        let bonus = if weights.iter().any(|&weight| weight > 0.0) { decoder.settings.word_bonus } else { 0.0 };
+        let unsteered =
+            |hypothesis: &Hypothesis| hypothesis.acoustic + f64::from(bonus) * hypothesis.words.len() as f64;
+        let mut sums: Vec<f64> = self.lists.iter().flatten().map(unsteered).collect();
+        for ((fitted, known), weight) in decoder.lms.iter().zip(&mut self.scores).zip(weights) {
+            if known.as_ref().is_none_or(|(bridge, _)| !Arc::ptr_eq(bridge, &fitted.bridged)) {
+                *known =
+                    Some((Arc::clone(&fitted.bridged), totals(&fitted.bridged, &self.sentences, threads, monitor)?));
+            }
+            let scores = known.iter().filter(|_| weight > 0.0).flat_map(|(_, scores)| scores);
+            sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += f64::from(weight * score));
+        }
+        let mut sums = sums.into_iter();
+        let best = |list: &Vec<Hypothesis>| {
+            let first_best = list.iter().zip(&mut sums).min_by(|a, b| b.1.total_cmp(&a.1));
+            first_best.map(|(hypothesis, _)| hypothesis.text.clone()).unwrap_or_default()
+        };
+        Ok(self.lists.iter().map(best).collect())
+    }
+}
