@@ -9,6 +9,8 @@ mod cli;
 mod exhaustive;
 mod faults;
 mod lexicon;
+#[cfg(feature = "neural")]
+mod networks;
 mod speech;
 mod streaming;
 mod support;

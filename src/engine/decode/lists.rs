@@ -58,7 +58,9 @@ impl Lists {
     pub fn new(decoder: &Decoder, utterances: &[&[f32]], threads: usize, monitor: &Monitor) -> Result<Self> {
         let count = decoder.lms.len();
         let weights = decoder.lms.iter().map(|fitted| if fitted.is_network() { 0.0 } else { Settings::LM_WEIGHT });
-        let quick = Settings { lm_weights: weights.collect(), n_best: LIST_LENGTH, ..decoder.settings.clone() };
+        let (lm_weights, max_delay) =
+            (weights.collect(), decoder.settings.max_delay.max(Settings::default().max_delay));
+        let quick = Settings { lm_weights, n_best: LIST_LENGTH, max_delay, ..decoder.settings.clone() };
         let lists =
             decoder.with_settings(&quick)?.decode_batch(utterances, decoder.alphabet.len(), threads, monitor)?;
         let (tokenizer, _) = scored_tokens(&decoder.alphabet, decoder.lexicon.as_ref());
