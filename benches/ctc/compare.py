@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,8 @@ NETWORK = "hf:distilbert/distilgpt2"
 Decode = Callable[[np.ndarray], str]
 
 
-def flashlight_decoder(tokens: list[str], words: list[str], lm_path: Path, word_score: float) -> Decode:
-    """The lexicon decoder at its tight setting: beam 100, 8 tokens, threshold 12, weight 1 on log10."""
+def flashlight_decoders(tokens: list[str], words: list[str], lm_path: Path) -> list[Decode]:
+    """The lexicon decoder at its tight setting (beam 100, 8 tokens, threshold 12, weight 1), at three word scores."""
     dictionary = Dictionary([*words, "<unk>"])
     lm = KenLM(str(lm_path), dictionary)
     separator = tokens.index("|")
@@ -34,19 +35,21 @@ def flashlight_decoder(tokens: list[str], words: list[str], lm_path: Path, word_
     for index, word in enumerate(words):
         trie.insert([*map(tokens.index, word), separator], index, lm.score(start, index)[1])
     trie.smear(flashlight.SmearingMode.MAX)
-    options = flashlight.LexiconDecoderOptions(
-        100, 8, 12.0, 1.0, word_score, -math.inf, 0.0, False, flashlight.CriterionType.CTC
-    )
-    decoder = flashlight.LexiconDecoder(options, trie, lm, separator, BLANK, len(words), [], False)
 
-    def decode(emissions: np.ndarray) -> str:
+    def decode(decoder: flashlight.LexiconDecoder, emissions: np.ndarray) -> str:
         # Only the best result crosses into Python.
         decoder.decode_begin()
         decoder.decode_step(emissions.ctypes.data, *emissions.shape)
         decoder.decode_end()
         return " ".join(words[word] for word in decoder.get_best_hypothesis(0).words if word >= 0)
 
-    return decode
+    def at(word_score: float) -> Decode:
+        options = flashlight.LexiconDecoderOptions(
+            100, 8, 12.0, 1.0, word_score, -math.inf, 0.0, False, flashlight.CriterionType.CTC
+        )
+        return partial(decode, flashlight.LexiconDecoder(options, trie, lm, separator, BLANK, len(words), [], False))
+
+    return [at(-1.0), at(0.0), at(1.0)]
 
 
 def pyctcdecode_decoder(tokens: list[str], words: list[str], lm_path: Path) -> Decode:
@@ -98,7 +101,7 @@ def compare_speed(arguments: argparse.Namespace, lugha: Callable[[str], Any], de
     words = (arguments.work / "words.txt").read_text().split()
     lm = arguments.work / "novels.kenlm"
     # Like Lugha's defaults, flashlight's word score is chosen on set a.
-    candidates = (flashlight_decoder(tokens, words, lm, word_score) for word_score in (-1.0, 0.0, 1.0))
+    candidates = flashlight_decoders(tokens, words, lm)
     rival = min(candidates, key=lambda decode: dev.wer(dev.run(decode)[1]))
     runs: dict[str, list[tuple[float, list[str]]]] = {}
     setups = []
@@ -132,7 +135,10 @@ def check_stream(runs: list[dict[str, Any]]) -> None:
 
 def compare_network(arguments: argparse.Namespace, dev: Set, test: Set) -> None:
     wers = []
-    for name, extra in (("4-gram", []), ("4-gram and distilgpt2", ["--lm", NETWORK])):
+    for name, extra in (
+        ("4-gram", []),
+        ("4-gram and distilgpt2", ["--lm", NETWORK, "--beam", 8, "--beam-threshold", 7]),
+    ):
         models = ["--tokens", arguments.tokens, "--lm", arguments.work / "novels.lugha", *extra]
         settings = arguments.work / f"tuned-{len(wers)}.toml"
         output(arguments.lugha, "tune", "decode", *models, dev.folder, "--references", dev.transcripts, "-o", settings)

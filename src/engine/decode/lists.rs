@@ -16,9 +16,12 @@ pub struct Lists {
     lists: Vec<Vec<Hypothesis>>,
     /// The texts of all lists, one after another.
     sentences: Vec<Vec<Token>>,
-    /// For each language model: the bridge that was last used, and its score of each sentence.
-    scores: Vec<Option<(Arc<dyn Model>, Vec<f32>)>>,
+    /// One for each language model.
+    scores: Vec<Option<Scored>>,
 }
+
+/// The bridge that was last used, and its score of each sentence.
+type Scored = (Arc<dyn Model>, Vec<f32>);
 
 /// The total of each sentence. All take their next token in one call.
 fn totals(model: &Arc<dyn Model>, sentences: &[Vec<Token>], threads: usize, monitor: &Monitor) -> Result<Vec<f32>> {
