@@ -8,15 +8,6 @@ use crate::base::{Bytes, Container, Error, LoadMode, Monitor, Precision, Result}
 use crate::lm::Model;
 use crate::neural::{Checkpoint, Network};
 
-fn hub_name(path: &Path) -> Option<&str> {
-    path.to_str()?.strip_prefix("hf:")
-}
-
-/// Whether `path` is `hf:NAME`, the only kind of path that reaches the network.
-pub fn is_hub_name(path: &Path) -> bool {
-    hub_name(path).is_some()
-}
-
 #[cfg(feature = "hub")]
 fn download(name: &str, monitor: &Monitor) -> Result<PathBuf> {
     crate::neural::Hub::from_environment()?.fetch(name, monitor)
@@ -28,7 +19,8 @@ fn download(name: &str, _: &Monitor) -> Result<PathBuf> {
 }
 
 fn read(path: &Path, mode: LoadMode, monitor: &Monitor) -> Result<Checkpoint> {
-    if let Some(name) = hub_name(path) {
+    // No other path reaches the network, so a mistyped one never does.
+    if let Some(name) = path.to_str().and_then(|path| path.strip_prefix("hf:")) {
         return Checkpoint::read(&download(name, monitor)?, monitor);
     }
     if path.is_dir() {

@@ -183,6 +183,22 @@ fn older_spellings_of_settings_mean_the_same() {
 }
 
 #[test]
+fn linear_rotary_scaling_stretches_every_wave() {
+    let (folder, case) = (Scratch::of("llama"), &expected("llama").cases[1]);
+    let with = |scaling| {
+        folder.set("config.json", json!({"rope_parameters": null, "rope_scaling": scaling}));
+        try_scores(&open_f32(folder.path()), case).unwrap()
+    };
+    // So does Llama 3's, if no wave turned even once within the trained length.
+    let stretched = with(json!({
+        "rope_type": "llama3", "factor": 4, "low_freq_factor": 1, "high_freq_factor": 4,
+        "original_max_position_embeddings": 1,
+    }));
+    assert_eq!(with(json!({"type": "linear", "factor": 4})), stretched);
+    assert_ne!(with(json!(null)), stretched);
+}
+
+#[test]
 fn unused_tensors_bring_a_warning_and_loading_can_be_cancelled() {
     let warnings = Arc::new(Mutex::new(Vec::new()));
     let heard = Arc::clone(&warnings);

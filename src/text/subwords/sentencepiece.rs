@@ -175,15 +175,16 @@ impl SentencePiece {
         let mut best = try_filled(None::<(f32, usize)>, text.len() + 1)?;
         for (start, first) in text.char_indices() {
             let before = best[start].map_or(0.0, |(score, _)| score);
-            for end in start + first.len_utf8()..=text.len().min(start + self.longest.max(first.len_utf8())) {
+            let shortest = start + first.len_utf8();
+            for (end, best) in (shortest..=shortest.max(start + self.longest)).zip(&mut best[shortest..]) {
                 let score = match text.get(start..end).and_then(|piece| self.find(piece)) {
                     Some((Kind::Symbol, _)) => 0.1 * (end - start - 1) as f32,
                     Some((_, score)) => score,
-                    None if end == start + first.len_utf8() => self.unknown_score,
+                    None if end == shortest => self.unknown_score,
                     None => continue,
                 };
-                if best[end].is_none_or(|(other, _)| before + score > other) {
-                    best[end] = Some((before + score, start));
+                if best.is_none_or(|(other, _)| before + score > other) {
+                    *best = Some((before + score, start));
                 }
             }
         }
