@@ -44,11 +44,13 @@ fn cached<T>(cache: &mut HashMap<String, T>, key: String, make: impl FnOnce() ->
 
 impl Runner {
     fn run(&mut self, job: &Job) -> Result<serde_json::Value> {
-        let options = OpenOptions { device: job.device.parse()?, precision: Some(job.precision), ..OpenOptions::default() };
+        let options =
+            OpenOptions { device: job.device.parse()?, precision: Some(job.precision), ..OpenOptions::default() };
         let (name, monitor) = (format!("{:?}", (&job.model, &job.device, job.precision)), Monitor::default());
         let model = Arc::clone(cached(&mut self.models, name.clone(), || open(&job.model, &options))?);
         let Some(settings) = &job.settings else {
-            let scorer = cached(&mut self.scorers, name, || SentenceScorer::new(&model, &ScorerOptions { threads: 0 }))?;
+            let scorer =
+                cached(&mut self.scorers, name, || SentenceScorer::new(&model, &ScorerOptions { threads: 0 }))?;
             let sentences: Vec<&[Token]> = job.sentences.iter().map(Vec::as_slice).collect();
             let started = Instant::now();
             let scores = scorer.score(&sentences)?;

@@ -55,7 +55,7 @@ pub trait Queue<B: Backend>: Send {
 
     /// The most rows that one run should have. The caller splits larger batches, which is always
     /// possible between a decoder's rows and between an encoder's sequences. After an
-    /// out-of-memory error from `run`, pools are intact and a smaller batch may succeed.
+    /// out-of-memory error from `run`, buffers are empty, pools are intact, and a smaller batch may succeed.
     fn row_budget(&self) -> usize;
 
     /// Runs `operations` on `batch`. All operations from `embed` to `keep` are called within this.

@@ -32,7 +32,12 @@ pub fn compare(cuda: &Cuda, case: &impl Case) -> Result<()> {
     let tolerance = tolerance(cuda.precision());
     let agree = |(a, e): (&f32, &f32)| a == e || (a - e).abs() <= tolerance * e.abs().clamp(1.0, 4.0);
     match actual.iter().zip(&expected).position(|pair| !agree(pair)) {
-        Some(i) => Err(Error::invalid(format!("{case:?} in {}: number {i} is {}, not {}", cuda.precision(), actual[i], expected[i]))),
+        Some(i) => Err(Error::invalid(format!(
+            "{case:?} in {}: number {i} is {}, not {}",
+            cuda.precision(),
+            actual[i],
+            expected[i]
+        ))),
         None => Ok(()),
     }
 }
@@ -98,7 +103,8 @@ impl Case for Attend<'_> {
             positions.extend(0..length);
             spans.extend((1..=length).map(|so_far| Span { start, len: if self.causal { so_far } else { length } }));
         }
-        let (qkv, out, pool) = (queue.buffer(columns), queue.buffer(self.heads * self.width), queue.key_pool(&attention));
+        let (qkv, out, pool) =
+            (queue.buffer(columns), queue.buffer(self.heads * self.width), queue.key_pool(&attention));
         queue.reserve(pool, rows)?;
         queue.write(qkv, &numbers(&mut random, rows * columns, 1.0))?;
         let own = Keys { slots: &slots, spans: &spans };
@@ -157,7 +163,9 @@ impl Case for Head {
         queue.reserve(pool, self.rows)?;
         queue.write(states, &numbers(&mut random, self.rows * WIDTH, 2.0))?;
         let mut slots: Vec<u32> = (0..self.rows as u32).collect();
-        queue.run(&Batch { positions: &slots, slots: &slots, ..Batch::default() }, None, &|queue| queue.keep(states, pool))?;
+        queue.run(&Batch { positions: &slots, slots: &slots, ..Batch::default() }, None, &|queue| {
+            queue.keep(states, pool)
+        })?;
         random.shuffle(&mut slots);
 
         let (rows, mut winners) = (self.parts(&mut random), vec![Candidate::NONE; self.rows * self.k]);

@@ -11,9 +11,11 @@ fn fake_driver(folder: &Path, special: &str, complete: bool) {
     let listing = fs::read_to_string(checkout("src/backend/cuda/nvidia/library.rs")).unwrap();
     let names = listing.split("FUNCTIONS: &str = \"").nth(1).unwrap().split('"').next().unwrap().split_whitespace();
     let others = names.filter(|name| complete && name.starts_with("cu") && !special.contains(&format!("{name}(")));
-    let source: String = others.map(|name| format!("int {name}(void) {{ return 0; }}\n")).chain([special.into()]).collect();
+    let source: String =
+        others.map(|name| format!("int {name}(void) {{ return 0; }}\n")).chain([special.into()]).collect();
     fs::write(folder.join("driver.c"), source).unwrap();
-    let built = Command::new("cc").args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so"]).current_dir(folder).status();
+    let built =
+        Command::new("cc").args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so"]).current_dir(folder).status();
     assert!(built.unwrap().success());
 }
 

@@ -40,8 +40,12 @@ pub struct Counts {
     /// Kernels and products that were started one by one.
     pub launches: usize,
     pub replays: usize,
-    pub uploaded: usize,
     pub downloaded: usize,
+    /// The most bytes that were allocated at one time.
+    pub most_used: usize,
+    pub refusals: usize,
+    /// The capacity that the last refused allocation needed.
+    pub last_refused: usize,
 }
 
 struct Process {
@@ -73,12 +77,27 @@ fn program(precision: Precision) -> PathBuf {
     if !path.exists() {
         let partial = path.with_extension(std::process::id().to_string());
         let status = Command::new("g++")
-            .args(["-std=c++17", "-O1", "-g1", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas", "-fno-strict-aliasing"])
+            .args([
+                "-std=c++17",
+                "-O1",
+                "-g1",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+                "-Wno-unknown-pragmas",
+                "-fno-strict-aliasing",
+            ])
             // Fibres have stacks that AddressSanitizer does not know; the bounds check covers local arrays instead.
             .args(["-fsanitize=address,alignment,bounds,integer-divide-by-zero", "--param=asan-stack=0"])
             .args(["-fno-sanitize-recover=all", "-fcf-protection=none"])
             .arg(format!("-DLUGHA_{}", precision.to_string().to_uppercase()))
-            .args([Path::new("-I"), &checkout("kernels"), &checkout("tests/cuda/emulator/device.cpp"), Path::new("-o"), &partial])
+            .args([
+                Path::new("-I"),
+                &checkout("kernels"),
+                &checkout("tests/cuda/emulator/device.cpp"),
+                Path::new("-o"),
+                &partial,
+            ])
             .status();
         assert!(status.expect("g++ is installed").success(), "the kernels compile for the host");
         fs::rename(partial, &path).unwrap();
@@ -167,10 +186,13 @@ impl Driver for Emulator {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Address> {
-        if bytes > self.free_memory()? {
+        let (total, mut process, mut address) = (self.used() + bytes, self.process(), 0u64);
+        if total > process.capacity {
+            process.counts.refusals += 1;
+            process.counts.last_refused = total;
             return Err(Error::out_of_memory(bytes));
         }
-        let (mut process, mut address) = (self.process(), 0u64);
+        process.counts.most_used = process.counts.most_used.max(total);
         process.ask(&encode(Operation::Allocate, &[bytes as u64], &[]), bytemuck::bytes_of_mut(&mut address))?;
         process.sizes.insert(address, bytes);
         process.counts.allocations += 1;
@@ -213,7 +235,6 @@ impl EmulatedStream {
 
 impl Stream for EmulatedStream {
     fn upload(&mut self, to: Address, bytes: &[u8]) -> Result<()> {
-        self.at_once().counts.uploaded += bytes.len();
         self.at_once().send(&encode(Operation::Upload, &[to.0], bytes))
     }
 

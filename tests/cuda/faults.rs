@@ -23,7 +23,9 @@ fn every_barrier_is_missed_when_removed() {
     for entry in fs::read_dir(checkout("kernels")).unwrap().map(Result::unwrap) {
         let source = fs::read_to_string(entry.path()).unwrap_or_default();
         let lines = (1..).zip(source.lines()).filter(|(_, line)| line.contains("__syncthreads()"));
-        faults.extend(lines.map(|(number, _)| Fault::RemovedBarrier(format!("{}:{number}", entry.file_name().display()))));
+        faults.extend(
+            lines.map(|(number, _)| Fault::RemovedBarrier(format!("{}:{number}", entry.file_name().display()))),
+        );
     }
     assert!(!faults.is_empty());
     faults.retain(|fault| !is_noticed(fault));

@@ -5,16 +5,55 @@ use lugha::backend::{Backend, Queue};
 use lugha::base::{ErrorKind, Precision};
 
 use crate::cases::{self, Attend, Head, Normalise, compare};
+use crate::families::{self, FAMILIES};
+use crate::suite;
 
 fn backends() -> impl Iterator<Item = Cuda> {
     let bf16 = cards().unwrap()[0].has_bf16().then_some(Precision::Bf16);
-    [Precision::F32, Precision::F16].into_iter().chain(bf16).map(|precision| Cuda::new(0, Some(precision), false).unwrap())
+    [Precision::F32, Precision::F16]
+        .into_iter()
+        .chain(bf16)
+        .map(|precision| Cuda::new(0, Some(precision), false).unwrap())
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn small_tiles_and_chunks_equal_the_cpu() {
     backends().for_each(|cuda| cases::small(&cuda).unwrap());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn small_operations_equal_their_twins() {
+    backends().for_each(|cuda| suite::check(&cuda, cases::tolerance(cuda.precision()).into()));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn small_fused_search_equals_the_cpu() {
+    backends().for_each(families::check_fusion);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_family_equals_the_cpu_over_batches_and_beams() {
+    for family in FAMILIES {
+        backends().for_each(|cuda| families::check_search(family, cuda, &[(1, 1), (1, 4), (7, 5), (64, 4), (3, 20)]));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_family_obeys_the_laws() {
+    FAMILIES.iter().for_each(|family| backends().for_each(|cuda| families::check_laws(family, cuda)));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn graphs_equal_single_launches() {
+    for family in FAMILIES {
+        backends().zip(backends()).for_each(|(replayed, eager)| families::check_replay(family, replayed, eager));
+    }
 }
 
 #[test]
@@ -66,7 +105,8 @@ fn use_after_a_fork_is_an_error() {
     let child = unsafe { libc::fork() };
     if child == 0 {
         let errors = [queue.read(buffer).err(), cuda.vector(&[1.0]).err(), Cuda::new(0, None, false).err()];
-        let refused = errors.iter().all(|error| error.as_ref().is_some_and(|error| error.to_string().contains("forked")));
+        let refused =
+            errors.iter().all(|error| error.as_ref().is_some_and(|error| error.to_string().contains("forked")));
         drop((queue, cuda));
         // SAFETY: it ends the child at once.
         unsafe { libc::_exit(i32::from(!refused)) };

@@ -3,11 +3,14 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../backend/suite.rs"]
+mod suite;
 
 mod cases;
 #[cfg(feature = "cli")]
 mod driver;
 mod emulated;
 mod emulator;
+mod families;
 mod faults;
 mod gpu;

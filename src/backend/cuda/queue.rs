@@ -12,7 +12,7 @@ use super::{Cuda, expect_size};
 use crate::backend::{
     Activation, Attention, Batch, Buffer, Convolution, Embedding, Linear, Norm, Placement, Pool, Queue,
 };
-use crate::base::{Error, Result};
+use crate::base::{Error, ErrorKind, Result};
 use crate::lm::{Candidate, Rows};
 use crate::text::Token;
 
@@ -192,10 +192,18 @@ impl CudaQueue {
         }
     }
 
-    /// Forgets every program. After a failed allocation, a buffer may be gone that they took for granted.
-    fn cool_down(&mut self) {
+    /// When memory has run out, gives back the buffers, so that a smaller batch finds room, and forgets the programs.
+    fn recover(&mut self, error: &Error) {
+        if error.kind() != ErrorKind::OutOfMemory {
+            return;
+        }
         self.programs.iter_mut().for_each(HashMap::clear);
         self.moved = true;
+        let _ = self.stream.synchronize();
+        self.scratch = Allocation::empty(&self.driver);
+        for store in &mut self.buffers {
+            (store.memory, store.rows) = (Allocation::empty(&self.driver), 0);
+        }
     }
 }
 
@@ -258,7 +266,7 @@ impl Queue<Cuda> for CudaQueue {
             self.programs = Some(programs);
             outcome
         });
-        outcome.inspect_err(|_| self.cool_down())
+        outcome.inspect_err(|error| self.recover(error))
     }
 
     fn embed(&mut self, embedding: &Embedding<Cuda>, out: Buffer) -> Result<()> {
@@ -361,7 +369,8 @@ impl Queue<Cuda> for CudaQueue {
     fn write(&mut self, buffer: Buffer, values: &[f32]) -> Result<()> {
         let Store { columns, format, .. } = self.buffers[buffer.0];
         expect_size(values.len() % columns, 0, "what is left over after whole rows")?;
-        let view = self.output(buffer, format, Some(values.len() / columns)).inspect_err(|_| self.cool_down())?;
+        let view =
+            self.output(buffer, format, Some(values.len() / columns)).inspect_err(|error| self.recover(error))?;
         self.stream.upload(view.address, format.encode(values, &mut Vec::new()))
     }
 

@@ -83,7 +83,7 @@ void multiply(const uint64_t (&numbers)[11]) {
                 sum += wide ? at<float>(c)[place] : widen(at<Real>(c)[place]);
             }
             if (epilogue == 1) {
-                sum = std::fmax(sum, 0.0f);
+                sum = sum < 0 ? 0 : sum;
             } else if (epilogue == 2) {
                 sum *= 0.5f * (1 + std::tanh(std::sqrt(2 / M_PI) * (sum + 0.044715f * sum * sum * sum)));
             }
