@@ -134,7 +134,7 @@ def check_stream(runs: list[dict[str, Any]]) -> None:
 
 
 def compare_network(arguments: argparse.Namespace, dev: Set, test: Set) -> None:
-    wers = []
+    wers: list[float] = []
     for name, extra in (
         ("4-gram", []),
         ("4-gram and distilgpt2", ["--lm", NETWORK, "--beam", 8, "--beam-threshold", 7]),
