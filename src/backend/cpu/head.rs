@@ -12,7 +12,7 @@ use super::team::Team;
 use super::{Cpu, check_size};
 use crate::backend::Linear;
 use crate::base::{Error, Result, try_reserve};
-use crate::lm::{Candidate, Rows};
+use crate::lm::{Candidate, Rows, Term};
 use crate::text::Token;
 
 /// Logits are summed up in blocks of this many, whoever computes them, so that threads change no result.
@@ -234,8 +234,7 @@ impl Logits<'_> {
     ) -> Result<()> {
         let bare = rows.terms(row).is_empty() && rows.entries(row).is_empty() && rows.dense(row).is_none();
         if !bare {
-            scores.fill(0.0);
-            rows.add_to(row, scores);
+            write_row(isa, rows, row, scores);
         }
         let bound = |(block, scores): (usize, &[f32])| {
             let peak = self.masses[block * self.rows + self.row].peak;
@@ -280,6 +279,21 @@ impl Logits<'_> {
         winners.copy_from_slice(&kept);
         Ok(())
     }
+}
+
+/// Writes what [`Rows::to_vec`] gives, in fewer passes and with this processor's vectors.
+fn write_row(isa: Isa, rows: &Rows, row: usize, out: &mut [f32]) {
+    out.fill(rows.constant(row));
+    if let Some(dense) = rows.dense(row) {
+        add_log_probabilities(isa, dense, 0.0, 1.0, out);
+    }
+    for Term { weight, vector } in rows.terms(row) {
+        match vector.tokens() {
+            None => add_log_probabilities(isa, vector.values(), 0.0, *weight, out),
+            Some(tokens) => tokens.iter().zip(vector.values()).for_each(|(&t, v)| out[t as usize] += weight * v),
+        }
+    }
+    rows.entries(row).iter().for_each(|entry| out[entry.token as usize] += entry.score);
 }
 
 /// The best first, and the lower token first among equals.
