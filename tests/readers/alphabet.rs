@@ -27,7 +27,7 @@ fn spellings(alphabet: &Alphabet) -> String {
 fn every_file_layout_gives_the_same_alphabet() {
     for text in [
         "<pad>\n|\na\n1\n",
-        "\u{feff}<PAD>\r\n|\r\n\r\na \r\n1",
+        "\u{feff}<PAD>\r\n|\r\n\r\n \t\r\na \r\n1",
         "# One token a line\n<blank>\n \na\n1\n\n",
         "_\n<space>\na\n1\n",
         "[PAD]\n\u{2581}\na\n1\n",

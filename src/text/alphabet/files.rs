@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::base::{Error, Result};
-use crate::text::Lines;
+use crate::text::{Lines, is_blank};
 
 const SPACES: [char; 2] = [' ', '\t'];
 
@@ -52,10 +52,12 @@ fn from_json(text: &str) -> Result<Vec<String>> {
     in_order(numbered.collect::<Result<_>>()?)
 }
 
-/// One token a line, alone, with Kaldi's id or with SentencePiece's score. Empty lines mean nothing.
+/// One token a line, alone, with Kaldi's id or with SentencePiece's score. Blank lines mean nothing,
+/// except that one space alone is a token.
 fn from_lines(lines: &[String], path: &Path) -> Result<Vec<String>> {
-    let lines: Vec<(usize, &str)> = (1..).zip(lines.iter().map(String::as_str)).filter(|l| !l.1.is_empty()).collect();
-    let filled = || lines.iter().filter(|(_, line)| !line.trim_matches(SPACES).is_empty());
+    let numbered = (1..).zip(lines.iter().map(String::as_str));
+    let lines: Vec<(usize, &str)> = numbered.filter(|&(_, line)| line == " " || !is_blank(line.as_bytes())).collect();
+    let filled = || lines.iter().filter(|&&(_, line)| line != " ");
     let pairs: Vec<(&str, &str)> = filled().filter_map(|(_, line)| split_number(line)).collect();
     let refuse = |number: usize, message: String| Error::bad_input(message).at(format!("{}:{number}", path.display()));
 
