@@ -106,10 +106,8 @@ impl lugha_result {
     }
 
     /// One hypothesis, with no scores.
-    pub(super) fn of_words(words: Vec<Word>, stable_count: usize) -> Self {
-        Self::of(vec![vec![words]], |result, words| {
-            result.spoken(&words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" "), &words, stable_count)
-        })
+    pub(super) fn of_words(text: &str, words: &[Word], stable_count: usize) -> Self {
+        Self::of(vec![vec![words]], |result, words| result.spoken(text, words, stable_count))
     }
 
     fn written(&mut self, text: &str, tokens: Vec<lugha_token>, scores: Vec<f32>) -> lugha_hypothesis {

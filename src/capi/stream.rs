@@ -58,8 +58,9 @@ pub unsafe extern "C" fn lugha_stream_partial(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::create(result, error, || {
-            let partial = required(stream, "stream")?.stream.enter()?.partial()?;
-            Ok(lugha_result::of_words(partial.words, partial.stable))
+            let mut stream = required(stream, "stream")?.stream.enter()?;
+            let partial = stream.partial()?;
+            Ok(lugha_result::of_words(&stream.text_of(&partial.words), &partial.words, partial.stable))
         })
     }
 }
@@ -74,9 +75,9 @@ pub unsafe extern "C" fn lugha_stream_take_stable(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::create(result, error, || {
-            let words = required(stream, "stream")?.stream.enter()?.take_stable()?;
-            let count = words.len();
-            Ok(lugha_result::of_words(words, count))
+            let mut stream = required(stream, "stream")?.stream.enter()?;
+            let words = stream.take_stable()?;
+            Ok(lugha_result::of_words(&stream.text_of(&words), &words, words.len()))
         })
     }
 }
