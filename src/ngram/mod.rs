@@ -20,6 +20,7 @@ mod arpa;
 mod estimate;
 mod fast;
 mod model;
+mod numbering;
 mod parts;
 mod scorer;
 mod tables;

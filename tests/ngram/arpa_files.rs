@@ -46,6 +46,7 @@ fn faults_are_named() {
         ("\\data\\", "iARPA\n\\data\\", &["IRSTLM", "iARPA"][..]),
         ("\\data\\", "\nqARPA 3 256 256 256\n\\data\\", &["IRSTLM", "qARPA"]),
         ("\\data\\", "", &["neither", "ARPA"]),
+        ("\n", "\r", &["carriage return"]),
         ("ngram 2=4", "ngram two=4", &["text:3: ", "ngram N=COUNT"]),
         ("-0.8\t</s>", "-0.8\t</s>\n-0.7\t</s>", &["text:10: ", "twice"]),
         ("-0.8\t</s>", "inf\t</s>", &["text:9: ", "\"inf\""]),
@@ -83,6 +84,14 @@ fn harmless_oddities_change_nothing() {
     ] {
         assert!(same_contents(&from_arpa(plain().replace(old, new)).unwrap(), &clean), "{new}");
     }
+}
+
+#[test]
+fn both_spellings_of_unk_stay_apart_with_a_warning() {
+    let (monitor, log) = listener();
+    let model = read_arpa(lines(plain().replace('c', "<UNK>")), &ArpaOptions::default(), &monitor).unwrap();
+    assert_ne!(model.token(b"<UNK>"), UNKNOWN);
+    assert!(log.lock().unwrap().contains("both <unk> and <UNK>"));
 }
 
 #[test]

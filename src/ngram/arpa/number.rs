@@ -11,9 +11,24 @@ pub fn from_log10(value: f64) -> f32 {
     (value * LN_10) as f32 + 0.0
 }
 
+/// The value of a plain decimal such as `-1.25`. With so few digits, one division rounds it correctly.
+#[inline]
+fn short_decimal(field: &[u8]) -> Option<f64> {
+    let (sign, digits) = field.strip_prefix(b"-").map_or((1.0, field), |digits| (-1.0, digits));
+    let [whole @ b'0'..=b'9', b'.', decimals @ ..] = digits else { return None };
+    if decimals.len() > 14 {
+        return None;
+    }
+    let (mut value, mut scale) = (i64::from(whole - b'0'), 1_i64);
+    for digit in decimals {
+        (value, scale) = (10 * value + i64::from(char::from(*digit).to_digit(10)?), 10 * scale);
+    }
+    Some(sign * value as f64 / scale as f64)
+}
+
 /// Reads a log10 field as a natural logarithm. Minus infinity is allowed.
 pub fn parse(field: &[u8]) -> Result<f32> {
-    let value = std::str::from_utf8(field).ok().and_then(|text| text.parse().ok()).map(from_log10);
+    let value = short_decimal(field).or_else(|| std::str::from_utf8(field).ok()?.parse().ok()).map(from_log10);
     value.filter(|&value| value < f32::INFINITY).ok_or_else(|| {
         let text = String::from_utf8_lossy(&field[..field.len().min(40)]);
         if text.replacen(',', ".", 1).parse::<f64>().is_ok() && text.contains(',') {
@@ -26,7 +41,7 @@ pub fn parse(field: &[u8]) -> Result<f32> {
     })
 }
 
-/// Appends a natural logarithm as log10, with seven decimals or the few more that it needs.
+/// Appends a natural logarithm as log10, with six decimals or the few more that it needs.
 pub fn print(value: f32, out: &mut Vec<u8>) {
     let log10 = f64::from(value) / LN_10;
     let candidates = [(6, 1e6), (7, 1e7), (8, 1e8), (9, 1e9), (10, 1e10)].into_iter().filter(|_| log10.abs() < 1e4);
@@ -74,6 +89,18 @@ mod tests {
             let mut text = Vec::new();
             print(value, &mut text);
             assert_eq!(parse(&text).unwrap(), value, "{}", String::from_utf8_lossy(&text));
+        }
+    }
+
+    #[test]
+    fn short_decimals_equal_the_standard_parser() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for decimals in (1..=14).cycle().take(20_000) {
+            let text = format!("{:.decimals$}", random.f64() * 18.0 - 9.0);
+            assert_eq!(short_decimal(text.as_bytes()), text.parse().ok());
+        }
+        for text in ["", "-", "-.5", "1.5e3", "1.2.3", "1,5", "0.123456789012345678901"] {
+            assert_eq!(short_decimal(text.as_bytes()), None);
         }
     }
 

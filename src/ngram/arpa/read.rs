@@ -5,8 +5,9 @@ use foldhash::HashMap;
 use super::number;
 use super::sort::{Records, into_tables, listed_twice};
 use crate::base::{Error, Monitor, Result, Threads, try_reserve};
+use crate::ngram::numbering::Numbering;
 use crate::ngram::{END, MARKERS, MAX_ORDER, NgramModel, START, UNKNOWN};
-use crate::text::{Block, Lines, Token, Vocabulary, is_blank, words};
+use crate::text::{Block, Lines, Vocabulary, is_blank, words};
 
 /// The most bytes of prose before `\data\`.
 const PROSE_LIMIT: usize = 1 << 20;
@@ -58,7 +59,8 @@ pub fn read_arpa(mut lines: Lines, options: &ArpaOptions, monitor: &Monitor) -> 
     if orders[orders.len() - 1].iter().any(|(_, _, backoff)| backoff != 0.0) {
         warn(&format!("the top order, {}, has back-offs; they are ignored", orders.len()));
     }
-    let tables = into_tables(orders, words.vocabulary, &threads, monitor).map_err(|error| error.at(&name))?;
+    let tables =
+        into_tables(orders, Vocabulary::new(&words.words)?, &threads, monitor).map_err(|error| error.at(&name))?;
     NgramModel::from_tables(&tables, &threads, monitor)
 }
 
@@ -94,6 +96,9 @@ fn skip_prose(lines: &mut Lines) -> Result<()> {
             let kind = String::from_utf8_lossy(kind);
             let remedy = "write plain ARPA with IRSTLM's compile-lm --text=yes";
             return Err(Error::unsupported(format!("this is IRSTLM's {kind} format, not ARPA; {remedy}")).at(name));
+        }
+        if line.split(|&byte| byte == b'\r').any(is_data_mark) {
+            return Err(Error::bad_input("lines end in a bare carriage return; end them with LF or CRLF").at(name));
         }
         size += line.len() + 1;
         is_first &= is_blank(line);
@@ -184,12 +189,6 @@ struct Unigrams {
     positive: bool,
 }
 
-/// The vocabulary, and the markers' upper-case names where the file uses those instead.
-struct Words {
-    vocabulary: Vocabulary,
-    aliases: Vec<(String, Token)>,
-}
-
 impl Unigrams {
     /// Reads up to the next section.
     fn read(lines: &mut Lines) -> Result<(Self, Section)> {
@@ -222,12 +221,16 @@ impl Unigrams {
     }
 
     /// Numbers the markers, which are added if missing, and then the other words in the order of the file.
-    fn number(mut self, options: &ArpaOptions, warn: &dyn Fn(&str)) -> Result<(Words, Records)> {
-        let (mut records, mut aliases) = (Records::new(1), Vec::new());
-        for (marker, token) in MARKERS.into_iter().zip(0..) {
+    fn number(mut self, options: &ArpaOptions, warn: &dyn Fn(&str)) -> Result<(Numbering, Records)> {
+        let (mut records, mut numbering) = (Records::new(1), Numbering::default());
+        if ["<unk>", "<UNK>"].iter().all(|word| self.words.contains_key(word.as_bytes())) {
+            warn("the model lists both <unk> and <UNK>; unknown words are <unk>, and <UNK> is an ordinary word");
+        }
+        for marker in MARKERS {
+            let token = numbering.get_or_add(marker.as_bytes());
             let listed = self.words.remove(marker.as_bytes()).or_else(|| {
                 let alias = marker.to_ascii_uppercase();
-                self.words.remove(alias.as_bytes()).inspect(|_| aliases.push((alias, token)))
+                self.words.remove(alias.as_bytes()).inspect(|_| numbering.alias(alias.as_bytes(), token))
             });
             let (score, backoff) = match (listed, token) {
                 (Some((_, score, backoff)), _) => (score, backoff),
@@ -244,29 +247,17 @@ impl Unigrams {
         try_reserve(&mut rest, self.words.len())?;
         rest.extend(&self.words);
         rest.sort_unstable_by_key(|(_, (position, ..))| position);
-        let mut names: Vec<&[u8]> = MARKERS.map(str::as_bytes).into();
         for (word, &(_, score, backoff)) in rest {
-            records.push(&[names.len() as Token], score, backoff)?;
-            names.push(word);
+            records.push(&[numbering.get_or_add(word)], score, backoff)?;
         }
-        Ok((Words { vocabulary: Vocabulary::new(&names)?, aliases }, records))
-    }
-}
-
-impl Words {
-    #[inline]
-    fn token(&self, word: &[u8]) -> Result<Token> {
-        let alias = || self.aliases.iter().find(|(alias, _)| alias.as_bytes() == word).map(|&(_, token)| token);
-        self.vocabulary.token(word).or_else(alias).ok_or_else(|| {
-            Error::bad_input(format!("the word {:?} is not among the unigrams", String::from_utf8_lossy(word)))
-        })
+        Ok((numbering, records))
     }
 }
 
 /// Reads the orders above the first.
 struct Reader<'a> {
     name: &'a str,
-    words: &'a Words,
+    words: &'a Numbering,
     threads: &'a Threads,
     monitor: &'a Monitor,
     /// The n-grams that the header promises.
@@ -338,7 +329,8 @@ impl Reader<'_> {
                 continue;
             }
             tokens.clear();
-            let visit = |word: &[u8]| self.words.token(word).map(|token| tokens.push(token));
+            let visit =
+                |word: &[u8]| self.words.get(word).map(|token| tokens.push(token)).ok_or_else(|| no_unigram(word));
             let (score, backoff) = parse_ngram(line, order, visit).map_err(at_line)?;
             parsed.positive |= score > 0.0;
             let score = if tokens[order - 1] == START { f32::NEG_INFINITY } else { score.min(0.0) };
@@ -347,6 +339,10 @@ impl Reader<'_> {
         parsed.sections.extend(records);
         Ok(parsed)
     }
+}
+
+fn no_unigram(word: &[u8]) -> Error {
+    Error::bad_input(format!("the word {:?} is not among the unigrams", String::from_utf8_lossy(word)))
 }
 
 /// The section in which `block` ends. A faulty mark is left for the block's parser to report.

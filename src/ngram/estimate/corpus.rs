@@ -1,9 +1,8 @@
 //! Reads training text into one array of tokens. Words are numbered in order of first appearance.
 
-use foldhash::HashMap;
-
 use crate::base::{Error, Monitor, Result, Threads, try_reserve};
 use crate::ngram::fast::Layout;
+use crate::ngram::numbering::Numbering;
 use crate::ngram::{END, MARKERS, START, UNKNOWN, model_kind};
 use crate::text::{Block, Lines, Token, Vocabulary, nfc, words};
 
@@ -16,49 +15,6 @@ pub struct Corpus {
     pub vocabulary: Vocabulary,
     /// `</s>`, and then every sentence between `<s>` and `</s>`.
     pub tokens: Vec<Token>,
-}
-
-/// Words and their numbers. A short word is its own key, which saves following a pointer to compare it.
-#[derive(Default)]
-struct Numbering {
-    short: HashMap<[u64; 2], Token>,
-    long: HashMap<Box<[u8]>, Token>,
-    words: Vec<Box<[u8]>>,
-}
-
-/// The bytes of a word of at most 15 bytes, and its length, by overlapping reads.
-#[inline]
-fn short_key(word: &[u8]) -> Option<[u64; 2]> {
-    let len = word.len() as u64;
-    if let (Some(first), Some(last)) = (word.first_chunk::<8>(), word.last_chunk::<8>()) {
-        (len < 16).then(|| [u64::from_le_bytes(*first), u64::from_le_bytes(*last) & !0xff | len])
-    } else if let (Some(first), Some(last)) = (word.first_chunk::<4>(), word.last_chunk::<4>()) {
-        Some([u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last)), len])
-    } else {
-        Some([u32::from_le_bytes([*word.first()?, word[word.len() / 2], word[word.len() - 1], 0]).into(), len])
-    }
-}
-
-impl Numbering {
-    #[inline]
-    fn get(&self, word: &[u8]) -> Option<Token> {
-        short_key(word).map_or_else(|| self.long.get(word), |key| self.short.get(&key)).copied()
-    }
-
-    fn alias(&mut self, word: &[u8], token: Token) {
-        match short_key(word) {
-            Some(key) => self.short.insert(key, token),
-            None => self.long.insert(word.into(), token),
-        };
-    }
-
-    fn get_or_add(&mut self, word: &[u8]) -> Token {
-        self.get(word).unwrap_or_else(|| {
-            self.alias(word, self.words.len() as Token);
-            self.words.push(word.into());
-            self.words.len() as Token - 1
-        })
-    }
 }
 
 impl Corpus {

@@ -112,8 +112,9 @@ impl Plan {
             for context in contexts[0]..contexts[1] {
                 let first = firsts[context].wrapping_sub(offset as u32);
                 let span = Span { first, shape: all[shapes[context] as usize] };
-                for index in starts[context] as usize..starts[context + 1] as usize {
-                    let (bucket, lane) = claim(buckets, span, Word::new(words[index]));
+                let successors = starts[context] as usize..starts[context + 1] as usize;
+                for (index, &word) in successors.clone().zip(&words[successors]) {
+                    let (bucket, lane) = claim(buckets, span, Word::new(word));
                     write(&mut buckets[bucket], lane, index);
                 }
             }
