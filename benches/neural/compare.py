@@ -107,13 +107,14 @@ def score(name: str, precision: str, *files: Path) -> Figures:
 
 def translation(rounds: int, lines: int) -> None:
     tokenizer = Tokenizer.from_file(hf_hub_download(T5, "tokenizer.json"))
+    numbers = tokenizer.get_vocab()
     sources = [tokenizer.encode(PREFIX + line).tokens for line in news("en", lines)]
 
     def compare(batch: int, rounds: int) -> list[str]:
         ours, other = in_turns(
             rounds, lambda: translate(T5, "int8", batch, lines), lambda: peer("translate", T5, batch, sources)
         )
-        theirs = [tokenizer.decode([tokenizer.token_to_id(piece) for piece in line]) for line in other["pieces"]]
+        theirs = [tokenizer.decode([numbers[piece] for piece in line]) for line in other["pieces"]]
         row(f"t5-small, batch {batch}: tokens/s, against CTranslate2", rate(ours), rate(other), least=1.3)
         row(f"t5-small, batch {batch}: MiB, against CTranslate2", ours["memory"], other["memory"], most=1)
         row(f"t5-small, batch {batch}: BLEU, against CTranslate2", bleu(ours["lines"]), bleu(theirs))
