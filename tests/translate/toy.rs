@@ -97,12 +97,12 @@ impl ToyScorer {
         StateId(self.states.len() as u32 - 1)
     }
 
-    fn get(&self, id: StateId) -> &[Vec<Token>; 2] {
-        self.states[id.0 as usize].as_ref().expect("the state was let go")
+    fn get(&self, id: StateId) -> Result<&[Vec<Token>; 2]> {
+        self.states.get(id.0 as usize).and_then(Option::as_ref).ok_or_else(|| Error::invalid("no such state"))
     }
 
-    fn row(&self, id: StateId) -> Vec<f32> {
-        self.toy.row(&self.get(id)[0], &self.get(id)[1])
+    fn row(&self, id: StateId) -> Result<Vec<f32>> {
+        self.get(id).map(|[source, history]| self.toy.row(source, history))
     }
 
     fn note(&self, call: &'static str) {
@@ -118,14 +118,16 @@ impl Scorer for ToyScorer {
     fn score(&mut self, from: &[StateId], tokens: &[Token], out: &mut [f32]) -> Result<()> {
         check_batch(from.len(), &[tokens.len(), out.len()], tokens, self.toy.info.vocabulary().len())?;
         self.note("score");
-        (0..from.len()).for_each(|index| out[index] = self.row(from[index])[tokens[index] as usize]);
+        for index in 0..from.len() {
+            out[index] = self.row(from[index])?[tokens[index] as usize];
+        }
         Ok(())
     }
 
     fn advance(&mut self, from: &[StateId], tokens: &[Token], next: &mut [StateId]) -> Result<()> {
         check_batch(from.len(), &[tokens.len(), next.len()], tokens, self.toy.info.vocabulary().len())?;
         for index in 0..from.len() {
-            let mut state = self.get(from[index]).clone();
+            let mut state = self.get(from[index])?.clone();
             state[1].push(tokens[index]);
             next[index] = self.add(state);
         }
@@ -139,7 +141,7 @@ impl Scorer for ToyScorer {
     fn add_rows(&mut self, from: &[StateId], weight: f32, rows: &mut Rows) -> Result<()> {
         self.note("add_rows");
         for (index, &id) in from.iter().enumerate().filter(|_| weight != 0.0) {
-            (0..).zip(self.row(id)).for_each(|(token, score)| rows.add_entry(index, token, weight * score));
+            (0..).zip(self.row(id)?).for_each(|(token, score)| rows.add_entry(index, token, weight * score));
         }
         Ok(())
     }
@@ -161,7 +163,9 @@ impl Scorer for ToyScorer {
 
     fn retain(&mut self, live: &[StateId]) -> Result<()> {
         let mut kept = vec![None; self.states.len()];
-        live.iter().for_each(|&id| kept[id.0 as usize] = Some(self.get(id).clone()));
+        for &id in live {
+            kept[id.0 as usize] = Some(self.get(id)?.clone());
+        }
         self.held = kept.iter().flatten().count();
         self.states = kept;
         Ok(())

@@ -1,6 +1,6 @@
 //! `lugha translate`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -19,6 +19,8 @@ const BATCHES_AHEAD: usize = 32;
 const TOKENS_AHEAD: usize = 1 << 20;
 /// If no line comes for this long, those in hand are translated, so that a pipe gets its answers.
 const PATIENCE: Duration = Duration::from_millis(5);
+/// Truncated translations past this many are only counted.
+const MOST_WARNINGS: u64 = 10;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -149,6 +151,20 @@ impl Setup {
         Ok(given.or(self.settings.as_deref().map(Settings::read).transpose()?.unwrap_or_default()))
     }
 
+    /// Fails if writing `output` would destroy a model, or one of the other `inputs`.
+    pub fn check_output<'a>(
+        &'a self,
+        output: &Path,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<(), Failure> {
+        let mut inputs =
+            inputs.into_iter().chain(&self.model).chain(&self.lm).filter_map(|input| input.canonicalize().ok());
+        if output.canonicalize().is_ok_and(|output| output.is_file() && inputs.any(|input| input == output)) {
+            return Err(Failure::Usage(format!("{} is an input; write to another file", output.display())));
+        }
+        Ok(())
+    }
+
     pub fn models(&self, terminal: &Terminal) -> lugha::Result<Models> {
         let options = self.open.options(terminal);
         let open = |path: &PathBuf| lugha::engine::open(path, &options);
@@ -253,12 +269,14 @@ impl Job<'_> {
             let started = Instant::now();
             let lists = self.translator.translate_encoded(&group, &monitor)?;
             self.report.seconds += started.elapsed().as_secs_f64();
-            self.terminal.clear();
+            if self.arguments.output.is_none() && io::stdout().is_terminal() {
+                self.terminal.clear();
+            }
             for (list, place) in lists.iter().zip(places) {
                 self.report.lines += 1;
                 self.report.target_tokens += list[0].tokens.len();
-                if list[0].truncated {
-                    self.report.truncated += 1;
+                self.report.truncated += u64::from(list[0].truncated);
+                if list[0].truncated && self.report.truncated <= MOST_WARNINGS {
                     self.terminal.monitor().warn(format_args!(
                         "{place}: the translation stopped at the length limit; raise --max-length, \
                          or if it repeats itself, try --no-repeat-ngram"
@@ -299,6 +317,10 @@ impl Job<'_> {
 
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let settings = arguments.setup.settings(arguments.n_best)?;
+    for output in arguments.output.iter().chain(&arguments.report) {
+        let inputs = arguments.text.iter().chain(&arguments.target_prefixes).chain(&arguments.setup.settings);
+        arguments.setup.check_output(output, inputs)?;
+    }
     let lines = read_ahead(&arguments)?;
     let (models, lm) = arguments.setup.models(terminal)?;
     let translator = Translator::new(&models, lm, &settings, arguments.setup.threads, terminal.monitor())?;
@@ -313,6 +335,10 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
                 Failure::Output(cause) => Error::io(path.display(), &cause),
             })
         })?,
+    }
+    if job.report.truncated > MOST_WARNINGS {
+        let count = job.report.truncated;
+        terminal.monitor().warn(format_args!("{count} translations stopped at the length limit; --json marks each"));
     }
     if let Some(path) = &arguments.report {
         let report = serde_json::json!(job.report);

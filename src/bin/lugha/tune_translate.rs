@@ -44,11 +44,7 @@ fn read(path: &Path) -> lugha::Result<Vec<String>> {
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let Arguments { text, references, output, json, setup } = arguments;
     let settings = setup.settings(None)?;
-    let same_file =
-        |input: &Path| input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|o| o == input));
-    if same_file(&text) || same_file(&references) {
-        return Err(Failure::Usage(format!("{} is an input; write the settings to another file", output.display())));
-    }
+    setup.check_output(&output, [&text, &references])?;
     let (sources, targets) = (read(&text)?, read(&references)?);
     if sources.len() != targets.len() {
         let (text, references) = (text.display(), references.display());

@@ -1,11 +1,13 @@
 //! Turns a line of text into the sources that the models take: prefix, tags, tokens and markers.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::{LongInput, Settings, sentences};
 use crate::base::{Error, Monitor, Result};
 use crate::lm::{Info, Model};
 use crate::neural::{Direction, Network};
+use crate::ngram::NgramModel;
 use crate::text::Token;
 
 /// More bytes than any token stands for: text this much longer than the limit need not be tokenised to be too long.
@@ -59,11 +61,12 @@ impl Encoder {
     /// For `models`, of which there is at least one.
     pub fn new(models: &[Arc<dyn Model>], settings: &Settings, monitor: &Monitor) -> Result<Self> {
         let networks: Vec<_> = models.iter().filter_map(Network::of).collect();
-        if let Some(network) = networks.iter().find(|network| !network.is_translator()) {
-            return Err(Error::invalid(format!(
-                "this {} model is a language model, which takes no source; translate with T5, Marian, M2M100 or NLLB",
-                network.family()
-            )));
+        if networks.iter().any(|network| !network.is_translator())
+            || models.iter().any(|model| (&**model as &dyn Any).is::<NgramModel>())
+        {
+            return Err(Error::invalid(
+                "the model is a language model, which takes no source; translate with T5, Marian, M2M100 or NLLB",
+            ));
         }
         let (from, to) = (settings.source_language.as_deref(), settings.target_language.as_deref());
         let has_languages = from.or(to).is_some();

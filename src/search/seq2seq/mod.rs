@@ -54,6 +54,7 @@ pub struct Hypothesis {
 pub struct BeamSearch {
     model: Arc<dyn Model>,
     scorer: Box<dyn Scorer>,
+    scorer_options: ScorerOptions,
     /// The state of each live hypothesis, sentence after sentence.
     states: Vec<StateId>,
     /// The next step's hypotheses, as the states they extend and the tokens they add.
@@ -66,6 +67,7 @@ impl BeamSearch {
     pub fn new(model: Arc<dyn Model>, options: &ScorerOptions) -> Result<Self> {
         Ok(Self {
             scorer: Arc::clone(&model).scorer(options)?,
+            scorer_options: options.clone(),
             model,
             states: Vec::new(),
             parents: Vec::new(),
@@ -90,7 +92,11 @@ impl BeamSearch {
             let released = self.scorer.retain(&[]);
             match outcome.and(released) {
                 Ok(()) => return Ok(results.into_iter().flatten().collect()),
-                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch_size > 1 => batch_size /= 2,
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch_size > 1 => {
+                    // A scorer's pools never shrink, so only a new one gives back what the failed try took.
+                    self.scorer = Arc::clone(&self.model).scorer(&self.scorer_options)?;
+                    batch_size /= 2;
+                }
                 Err(error) => return Err(error),
             }
         }
