@@ -199,6 +199,16 @@ fn any_kind_of_language_model_mends_a_word_and_weight_zero_changes_nothing() {
 }
 
 #[test]
+fn a_fused_search_cannot_escape_into_tokens_that_have_no_text() {
+    let rows =
+        |_: &[u32], history: &[u32]| if history.len() < 3 { vec![-30.0, -1.0, -0.9] } else { vec![0.0, -30.0, -30.0] };
+    let model: Arc<dyn Model> = Arc::new(Toy::with_rows(alphabet("<unk> ▁word"), rows));
+    let settings = Settings { lm_weight: Some(0.5), word_bonus: Some(-2.0), ..short() };
+    let found = try_translate(&[&model], Some(&ngram("word row\nrod word\n")), &settings, &["word"]).unwrap();
+    assert_eq!(found[0][0].text, "word word word");
+}
+
+#[test]
 fn tuning_finds_a_weight_that_helps_and_can_be_cancelled() {
     let (models, lines) = ([copier()], ["the old bat flew by", "", "by the old bat"]);
     let lm = ngram("the old bat flew by\nby the old bat\n");

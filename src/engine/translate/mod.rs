@@ -75,8 +75,11 @@ impl Translator {
         }
         let network = Network::of(first);
         let generation = network.as_ref().map(|network| network.generation());
-        let options = defaults::options(settings, network.as_deref(), target.device);
+        let mut options = defaults::options(settings, network.as_deref(), target.device);
         options.check()?;
+        if parts.len() > models.len() {
+            options.banned.extend(invisible(&target, network.is_some()).into_iter().map(|token| vec![token]));
+        }
         Ok(Self {
             search: BeamSearch::new(log_linear(&parts)?, &ScorerOptions { threads })?,
             fixed_limit: defaults::stated_limit(settings, generation).is_some(),
@@ -156,4 +159,15 @@ fn weighted(lm: Arc<dyn Model>, target: &Info, settings: &Settings) -> Result<Op
     let weight = settings.lm_weight.unwrap_or(Settings::LM_WEIGHT);
     let bridged = || Ok((adapt(lm, Arc::clone(&target.tokenizer), target.end, &settings.word_costs())?, weight));
     (weight > 0.0).then(bridged).transpose()
+}
+
+/// The tokens that add no text. They cost nothing under a language model, so a fused search would
+/// pad its output with them to raise its mean score. A host's model may need its control tokens.
+fn invisible(target: &Info, control_tokens: bool) -> Vec<Token> {
+    let is_invisible = |&token: &Token| {
+        let mut text = Vec::new();
+        target.tokenizer.spell(token, &mut text);
+        token != target.end && (Some(token) == target.unknown || control_tokens && text.is_empty())
+    };
+    (0..target.vocabulary().len() as Token).filter(is_invisible).collect()
 }
