@@ -1,4 +1,4 @@
-"""Measures what a 4-gram adds to t5-small's BLEU and time, and how often Lugha's beam output is that of `transformers`."""
+"""Measures what a 4-gram adds to t5-small's BLEU and time, and compares beam output with that of `transformers`."""
 
 import argparse
 import json
@@ -79,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for path in ["lugha", "data", "work"]:
         parser.add_argument(path, type=Path)
-    parser.add_argument("--dev-lines", type=int, default=400, help="lines of the development set to tune on")
+    parser.add_argument("--dev-lines", type=int, default=300, help="lines of the development set to tune on")
     parser.add_argument("--compared-lines", type=int, default=40, help="lines to compare with transformers")
     parser.add_argument("--turns", type=int, default=3, help="timed runs of each system")
     options = parser.parse_args()

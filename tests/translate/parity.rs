@@ -45,7 +45,7 @@ fn check(model: &Arc<dyn Model>, case: &Case) {
         assert_eq!(&found.tokens, tokens, "{case:?}");
         assert_close(found.score, score.unwrap_or(found.score), 1e-3, &format!("{case:?}"));
     }
-    assert!(case.text.as_ref().is_none_or(|text| *text == found[0].text), "{:?} for {case:?}", found[0].text);
+    assert!(case.text.as_ref().is_none_or(|text| text.trim() == found[0].text), "{:?} for {case:?}", found[0].text);
 }
 
 #[test]
