@@ -41,10 +41,11 @@ pub fn parse(field: &[u8]) -> Result<f32> {
     })
 }
 
-/// Appends a natural logarithm as log10, with six decimals or the few more that it needs.
+/// Appends a natural logarithm as log10, with about as few decimals as give it back.
 pub fn print(value: f32, out: &mut Vec<u8>) {
     let log10 = f64::from(value) / LN_10;
-    let candidates = [(6, 1e6), (7, 1e7), (8, 1e8), (9, 1e9), (10, 1e10)].into_iter().filter(|_| log10.abs() < 1e4);
+    let candidates =
+        [(4, 1e4), (6, 1e6), (7, 1e7), (8, 1e8), (9, 1e9), (10, 1e10)].into_iter().filter(|_| log10.abs() < 1e4);
     let mut rounded = candidates.map(|(decimals, scale)| (decimals, (log10.abs() * scale + 0.5) as u64, scale));
     let exact = rounded.find(|&(_, digits, scale)| from_log10(digits as f64 / scale) == value.abs());
     let Some((mut decimals, mut digits, _)) = exact else {
