@@ -102,6 +102,14 @@ fn recombination_leaves_early_alternatives_in_an_n_best_list() {
 }
 
 #[test]
+fn an_n_best_list_s_old_alternatives_do_not_crowd_out_the_best_text() {
+    // Each doubt in the first words doubles the histories, and "log" trails until its last letter.
+    let heard = "[cm]at [cm]at [cm]at [cm]at [cm]at [cm]at sat on the [ml]og";
+    let best = |n_best| hear(&story_decoder(&Settings { n_best, beam: 8, ..Settings::default() }), heard);
+    assert!(best(1).ends_with("the log") && best(2) == best(1), "{} or {}", best(1), best(2));
+}
+
+#[test]
 fn padding_adds_nothing() {
     let (decoder, width) = (story_decoder(&Settings { n_best: 3, ..Settings::default() }), english().len());
     for values in mumbled_story() {
@@ -277,7 +285,7 @@ fn any_scorer_steers_the_search_with_one_batch_a_frame() {
     let search = |score: f32, weight: f32, values: &[f32]| {
         let info = Info { tokenizer: Arc::new(alphabet.clone()), end: 0, ..lm(STORY).info().clone() };
         let model = Arc::new(Fixed { info, scored: (token(&alphabet, "k"), score), batches: Arc::default() });
-        let guide = Guide { model: model.clone(), weight, word_bonus: 0.0, unigrams: None };
+        let guide = Guide { model: model.clone(), weight, word_bonus: 0.0, unbounded: false, unigrams: None };
         let options = Options { beam: 50, beam_threshold: 10.0, token_threshold: 8.0, n_best: 1, max_delay: 1000 };
         let plan = Arc::new(Plan::new(alphabet.clone(), None, Some(guide), options)?);
         let mut search = Search::new(plan, &ScorerOptions::default())?;

@@ -22,6 +22,7 @@ fn a_network_is_fused_and_streamed() {
 
     let mut stream = fused.stream(&Default::default()).unwrap();
     values.chunks(5 * width).for_each(|chunk| stream.push(chunk, width).unwrap());
+    assert!(stream.partial().unwrap().stable >= 40, "old rivals are recombined, though no states merge");
     assert_eq!(stream.finish().unwrap()[0], whole);
 }
 

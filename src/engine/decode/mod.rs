@@ -123,7 +123,10 @@ impl Decoder {
             _ => Some((log_linear(&parts)?, 1.0)),
         };
         let unigrams = lexicon.as_ref().and_then(|_| weighted_unigrams(&parts));
-        let guide = combined.map(|(model, weight)| Guide { model, weight, word_bonus: settings.word_bonus, unigrams });
+        let mut weighted = lms.iter().zip(settings.weights(lms.len())).filter(|&(_, weight)| weight > 0.0);
+        let unbounded = weighted.any(|(fitted, _)| fitted.lm.info().context_length.is_none());
+        let word_bonus = settings.word_bonus;
+        let guide = combined.map(|(model, weight)| Guide { model, weight, word_bonus, unbounded, unigrams });
         let plan = Arc::new(Plan::new(alphabet.clone(), lexicon.clone(), guide, settings.search_options())?);
         Ok(Self { alphabet, lexicon, settings: settings.clone(), lms, plan })
     }

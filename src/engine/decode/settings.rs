@@ -39,7 +39,7 @@ impl Default for Settings {
             unknown_penalty: 8.0,
             spelling_weight: 1.2,
             beam: 100,
-            beam_threshold: 10.0,
+            beam_threshold: 13.0,
             token_threshold: 6.0,
             n_best: 1,
             max_delay: 1500,

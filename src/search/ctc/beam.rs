@@ -30,6 +30,8 @@ pub struct Prefix {
     pub language: f64,
     /// The last move's share of that, as a factor.
     gain: f64,
+    /// What the language model remembers: its state, or else a hash of the latest moves.
+    pub memory: u64,
     pub state: StateId,
     pub node: u32,
     pub last: Step,
@@ -164,6 +166,7 @@ impl Beam {
             hash: 0,
             language: 0.0,
             gain: 1.0,
+            memory: state.0.into(),
             state,
             node: ROOT,
             last,
@@ -218,7 +221,6 @@ impl Beam {
         let certain = frame.tokens.len() == 1 && frame.blank == 0.0;
         if (certain && self.grown) || self.prefixes.len() > plan.options.beam {
             self.recombine(plan);
-            self.pruner.cut(&mut self.prefixes, plan.options.beam);
         }
         Ok(())
     }
@@ -236,7 +238,7 @@ impl Beam {
     /// After a frame with only one reading, all paths end alike, so prefixes in equal states keep their
     /// order for ever. At other times that is nearly so, and it beats dropping the worst of a full beam.
     fn recombine(&mut self, plan: &Plan) {
-        self.pruner.recombine(&mut self.prefixes, plan.options.least_kept());
+        self.pruner.thin(&mut self.prefixes, &plan.options);
         self.grown = false;
     }
 
@@ -319,7 +321,9 @@ impl Beam {
             let from = &prefixes[parent as usize];
             let (hash, language) = (extend_hash(from.hash, by.label), from.language + f64::from(by.score));
             let last = step_after(parent, by.token, by.word);
-            next.push(Prefix { blank: 0.0, held: mass * scale, hash, language, gain, state, node: by.node, last });
+            let memory = plan.forgetting.map_or(state.0.into(), |bits| from.memory << bits ^ extend_hash(0, by.label));
+            let (blank, held, node) = (0.0, mass * scale, by.node);
+            next.push(Prefix { blank, held, hash, language, gain, memory, state, node, last });
             self.grown = true;
         }
         std::mem::swap(prefixes, next);

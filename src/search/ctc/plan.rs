@@ -36,6 +36,9 @@ pub struct Guide {
     pub weight: f32,
     /// Added for every word.
     pub word_bonus: f32,
+    /// Whether its states never merge, as a transformer's do not. Prefixes are then recombined once their
+    /// last few words agree, or the beam would fill with copies that differ only in the distant past.
+    pub unbounded: bool,
     /// With a lexicon, a weighted estimate of each word's score, to charge while the word is written.
     pub unigrams: Option<Vec<f32>>,
 }
@@ -76,6 +79,8 @@ pub struct Plan {
     /// The thresholds as ratios of probabilities.
     pub(super) beam_floor: f64,
     pub(super) token_floor: f32,
+    /// Under an unbounded model: by how many bits each move shifts a prefix's hash of its recent past.
+    pub(super) forgetting: Option<u32>,
     /// Without a lexicon: each token's move from the root, and from inside a word.
     open_moves: Vec<[Move; 2]>,
     /// With a lexicon: what has been charged in advance at each node.
@@ -135,7 +140,15 @@ impl Plan {
             Move { label: token, token, word: NONE, scored: token, node: inside.into(), score: words * word_bonus }
         };
         let unigrams = guide.as_ref().and_then(|guide| guide.unigrams.as_deref());
+        // About four words: 22 characters or phones, or 8 subwords.
+        let forgetting =
+            if tokens.clone().any(|t| alphabet.spelling(t).len() > 1 && alphabet.spelling(t).contains(&b' ')) {
+                8
+            } else {
+                3
+            };
         Ok(Self {
+            forgetting: guide.as_ref().filter(|guide| guide.unbounded).map(|_| forgetting),
             separator: alphabet.separator().unwrap_or(NONE),
             silent: tokens.clone().filter(|&token| !writes[token as usize]).collect(),
             spaced,

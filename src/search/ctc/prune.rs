@@ -12,13 +12,14 @@ const LEAST_MASS: f64 = 1e-150;
 pub struct Pruner {
     masses: Vec<f64>,
     slots: Vec<u32>,
-    order: Vec<u32>,
+    leaders: Vec<u32>,
+    followers: Vec<u32>,
 }
 
 /// What a prefix's future depends on.
 #[inline]
-fn future(prefix: &Prefix) -> (u32, u32, u32) {
-    (prefix.state.0, prefix.node, prefix.last.token)
+fn future(prefix: &Prefix) -> (u64, u32, u32) {
+    (prefix.memory, prefix.node, prefix.last.token)
 }
 
 fn drop_prefix(prefix: &mut Prefix) {
@@ -44,37 +45,30 @@ impl Pruner {
         needed.min(best * ratio).max(best * LEAST_MASS)
     }
 
-    /// Keeps the `size` heaviest prefixes.
-    pub fn cut(&mut self, prefixes: &mut Vec<Prefix>, size: usize) {
-        if prefixes.len() > size {
-            let floor = self.ranked(prefixes.iter().map(Prefix::mass), size);
-            let mut ties = size - prefixes.iter().filter(|prefix| prefix.mass() > floor).count();
-            prefixes.retain(|prefix| {
-                let tie = prefix.mass() == floor && ties > 0;
-                ties -= usize::from(tie);
-                tie || prefix.mass() > floor
-            });
-        }
-    }
-
-    /// Keeps the `count` heaviest of each set of prefixes that have the same future.
-    pub fn recombine(&mut self, prefixes: &mut Vec<Prefix>, count: usize) {
-        if prefixes.len() <= count {
+    /// Recombines the prefixes that have the same future, and cuts the beam to its size. An n-best list
+    /// keeps followers behind each future's leader. They have a beam of their own, and take no leader's place.
+    pub fn thin(&mut self, prefixes: &mut Vec<Prefix>, options: &Options) {
+        if prefixes.len() == 1 {
             return;
         }
-        let dropped = if count == 1 { self.drop_all_but_best(prefixes) } else { self.drop_by_rank(prefixes, count) };
-        if dropped {
-            prefixes.retain(|prefix| prefix.mass() > 0.0);
+        if options.n_best == 1 {
+            self.find_leaders(prefixes);
+        } else {
+            self.find_followers(prefixes, options.least_kept());
+            keep_heaviest(prefixes, &mut self.followers, options.beam);
         }
+        keep_heaviest(prefixes, &mut self.leaders, options.beam);
+        prefixes.retain(|prefix| prefix.mass() > 0.0);
     }
 
-    fn drop_all_but_best(&mut self, prefixes: &mut [Prefix]) -> bool {
-        let (mask, mut dropped) = ((4 * prefixes.len()).next_power_of_two() - 1, false);
+    /// Drops all but the heaviest prefix of each future.
+    fn find_leaders(&mut self, prefixes: &mut [Prefix]) {
+        let mask = (4 * prefixes.len()).next_power_of_two() - 1;
         self.slots.clear();
         self.slots.resize(mask + 1, NONE);
         for index in 0..prefixes.len() {
             let key = future(&prefixes[index]);
-            let mixed = u64::from(key.0) ^ u64::from(key.1) << 16 ^ u64::from(key.2) << 24;
+            let mixed = key.0 ^ u64::from(key.1) << 16 ^ u64::from(key.2) << 24;
             let mut slot = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 38) as usize & mask;
             while prefixes.get(self.slots[slot] as usize).is_some_and(|other| future(other) != key) {
                 slot = (slot + 1) & mask;
@@ -85,28 +79,41 @@ impl Pruner {
                 _ => (index, rival),
             };
             self.slots[slot] = winner as u32;
-            if let Some(loser) = prefixes.get_mut(loser) {
-                drop_prefix(loser);
-                dropped = true;
-            }
+            prefixes.get_mut(loser).into_iter().for_each(drop_prefix);
         }
-        dropped
+        self.leaders.clear();
+        self.leaders.extend((0..prefixes.len() as u32).filter(|&index| prefixes[index as usize].mass() > 0.0));
     }
 
-    fn drop_by_rank(&mut self, prefixes: &mut [Prefix], count: usize) -> bool {
-        self.order.clear();
-        self.order.extend(0..prefixes.len() as u32);
-        self.order.sort_by(|&a, &b| {
+    /// Drops all but the `count` heaviest prefixes of each future.
+    fn find_followers(&mut self, prefixes: &mut [Prefix], count: usize) {
+        let Self { slots: order, leaders, followers, .. } = self;
+        order.clear();
+        order.extend(0..prefixes.len() as u32);
+        order.sort_by(|&a, &b| {
             let (a, b) = (&prefixes[a as usize], &prefixes[b as usize]);
             future(a).cmp(&future(b)).then(b.mass().total_cmp(&a.mass()))
         });
-        let mut dropped = false;
-        for (&index, &better) in self.order[count..].iter().zip(&self.order) {
-            if future(&prefixes[index as usize]) == future(&prefixes[better as usize]) {
-                drop_prefix(&mut prefixes[index as usize]);
-                dropped = true;
+        leaders.clear();
+        followers.clear();
+        let (mut current, mut rank) = (None, 0);
+        for &index in &*order {
+            let prefix = &mut prefixes[index as usize];
+            rank = if current.replace(future(prefix)) == Some(future(prefix)) { rank + 1 } else { 0 };
+            match rank {
+                0 => leaders.push(index),
+                _ if rank < count => followers.push(index),
+                _ => drop_prefix(prefix),
             }
         }
-        dropped
+    }
+}
+
+/// Drops all but the `size` heaviest of the prefixes that `among` numbers.
+fn keep_heaviest(prefixes: &mut [Prefix], among: &mut [u32], size: usize) {
+    if among.len() > size {
+        let mass = |index: &u32| prefixes[*index as usize].mass();
+        among.select_nth_unstable_by(size, |a, b| mass(b).total_cmp(&mass(a)).then(a.cmp(b)));
+        among[size..].iter().for_each(|&index| drop_prefix(&mut prefixes[index as usize]));
     }
 }
