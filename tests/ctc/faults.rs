@@ -103,8 +103,8 @@ fn recombination_leaves_early_alternatives_in_an_n_best_list() {
 
 #[test]
 fn an_n_best_list_s_old_alternatives_do_not_crowd_out_the_best_text() {
-    // Each doubt in the first words doubles the histories, and "log" trails until its last letter.
-    let heard = "[cm]at [cm]at [cm]at [cm]at [cm]at [cm]at sat on the [ml]og";
+    // Each doubt in the first words doubles the histories, and "log" trails at its first letter.
+    let heard = "z[xq]z z[xq]z z[xq]z z[xq]z z[xq]z z[xq]z sat on the [tl]og";
     let best = |n_best| hear(&story_decoder(&Settings { n_best, beam: 8, ..Settings::default() }), heard);
     assert!(best(1).ends_with("the log") && best(2) == best(1), "{} or {}", best(1), best(2));
 }
