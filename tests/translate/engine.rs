@@ -96,6 +96,7 @@ fn blank_lines_stay_empty_and_no_output_breaks_a_line() {
     let found = translate(&model, &short(), &["", "Rain", " \t\u{a0}", "  Rain "]);
     assert_eq!([&found[0], &found[2]], [&[Translation::default()]; 2]);
     assert!(found[1] == found[3] && !found[1][0].text.is_empty());
+    assert_eq!(translate(&model, &short(), &["u\u{308}ber"]), translate(&model, &short(), &["über"]));
 
     let rows = |_: &[u32], history: &[u32]| {
         (0..3).map(|token| f32::from([1, 2, 1, 0][history.len()] == token) - 1.0).collect()

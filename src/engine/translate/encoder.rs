@@ -8,7 +8,7 @@ use crate::base::{Error, Monitor, Result};
 use crate::lm::{Info, Model};
 use crate::neural::{Direction, Network};
 use crate::ngram::NgramModel;
-use crate::text::Token;
+use crate::text::{Token, nfc};
 
 /// More bytes than any token stands for: text this much longer than the limit need not be tokenised to be too long.
 const BYTES_PER_TOKEN: usize = 256;
@@ -96,7 +96,7 @@ impl Encoder {
     }
 
     pub fn encode(&mut self, line: &Source<'_>) -> Result<Encoded> {
-        let text = line.text.trim();
+        let text = &*nfc(line.text.trim());
         if text.is_empty() {
             return Ok(Encoded::default());
         }
@@ -121,7 +121,7 @@ impl Encoder {
                 sentences::split(&text[task.len()..]).map(fit).collect::<Result<_>>()?
             }
         };
-        Ok(Encoded { sentences, prompt: self.prompt(line.target_prefix.trim())? })
+        Ok(Encoded { sentences, prompt: self.prompt(&nfc(line.target_prefix.trim()))? })
     }
 
     /// The task or Marian's `>>tag<<` that `text` begins with, which each of its sentences needs if it is split.
