@@ -35,8 +35,11 @@ fn tiles_and_chunks_equal_the_cpu() {
 
 #[test]
 fn every_family_searches_as_on_the_cpu() {
-    for precision in PRECISIONS {
-        FAMILIES.iter().for_each(|family| families::check_search(family, emulated(precision), &[(2, 3)]));
+    for (index, family) in FAMILIES.into_iter().enumerate() {
+        // The two half precisions differ only in their conversions, so the families take them in turns.
+        for precision in [Precision::F32, PRECISIONS[1 + index % 2]] {
+            families::check_search(family, emulated(precision), &[(2, 3)]);
+        }
     }
 }
 

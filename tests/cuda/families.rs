@@ -123,6 +123,7 @@ pub fn check_fusion(cuda: Cuda) {
     let (precision, plain) = (cuda.precision(), on_cpu("marian"));
     let (gpu, cpu) = (with_ngram(&load("marian", cuda)), with_ngram(&plain));
     assert_same_search(&gpu, &cpu, precision, &options(2, 3), "fusion");
+    laws::check_in(&gpu, &Context { source: &sentences(&plain, 2)[1], ..Context::default() }, tolerance(precision));
     let tokens = |model| {
         search_once(model, &sentences(&plain, 3), &options(2, 3))
             .into_iter()

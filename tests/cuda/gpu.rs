@@ -3,8 +3,11 @@
 use lugha::backend::cuda::{Cuda, cards};
 use lugha::backend::{Backend, Queue};
 use lugha::base::{ErrorKind, Precision};
+use lugha::engine::score::score_sentences;
+use lugha::lm::ScorerOptions;
 
 use crate::cases::{self, Attend, Head, Normalise, compare};
+use crate::common::assert_close;
 use crate::families::{self, FAMILIES};
 use crate::suite;
 
@@ -30,7 +33,13 @@ fn small_operations_equal_their_twins() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn small_fused_search_equals_the_cpu() {
+fn small_search_equals_the_cpu() {
+    backends().for_each(|cuda| families::check_search("t5", cuda, &[(2, 3)]));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_fused_search_equals_the_cpu() {
     backends().for_each(families::check_fusion);
 }
 
@@ -46,6 +55,18 @@ fn every_family_equals_the_cpu_over_batches_and_beams() {
 #[ignore = "needs a GPU"]
 fn every_family_obeys_the_laws() {
     FAMILIES.iter().for_each(|family| backends().for_each(|cuda| families::check_laws(family, cuda)));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn threads_that_share_a_card_give_one_threads_scores() {
+    let model = families::load("gpt2", Cuda::new(0, Some(Precision::F32), false).unwrap());
+    let given = families::sentences(&model, 20_000);
+    let given: Vec<_> = given.iter().map(Vec::as_slice).collect();
+    let [one, four] =
+        [1, 4].map(|threads| score_sentences(&model, &given, &ScorerOptions { threads }).unwrap().concat());
+    assert_eq!(one.len(), four.len());
+    one.iter().zip(four).for_each(|(&one, four)| assert_close(four, one, 1e-4, "a score"));
 }
 
 #[test]

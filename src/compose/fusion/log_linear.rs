@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::base::{Error, Result};
+use super::deferred::Deferred;
+use crate::base::{Device, Error, Result};
 use crate::lm::{Candidate, Context, Info, Model, Rows, Scorer, ScorerOptions, StateId, StateTable, check_batch};
 use crate::text::Token;
 
@@ -60,15 +61,15 @@ impl Model for LogLinear {
     }
 
     fn scorer(self: Arc<Self>, options: &ScorerOptions) -> Result<Box<dyn Scorer>> {
-        let part = |(model, weight): &(Arc<dyn Model>, f32)| {
-            Ok(Part { scorer: Arc::clone(model).scorer(options)?, weight: *weight, from: Vec::new(), next: Vec::new() })
-        };
-        Ok(Box::new(Sum {
-            parts: self.parts.iter().map(part).collect::<Result<_>>()?,
-            states: StateTable::default(),
-            scores: Vec::new(),
-            width: self.info.vocabulary().len(),
-        }))
+        let (width, mut parts) = (self.info.vocabulary().len(), Vec::new());
+        for (model, weight) in &self.parts {
+            let mut scorer = Arc::clone(model).scorer(options)?;
+            if self.info.device != Device::Cpu && model.info().device == Device::Cpu {
+                scorer = Box::new(Deferred::new(scorer, width));
+            }
+            parts.push(Part { scorer, weight: *weight, from: Vec::new(), next: Vec::new() });
+        }
+        Ok(Box::new(Sum { parts, states: StateTable::default(), scores: Vec::new(), width }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Fusion: puts any language model on a search's tokens, and adds up the scores of several models.
 
 mod adapt;
+mod deferred;
 mod log_linear;
 mod pieces;
 

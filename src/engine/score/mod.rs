@@ -1,116 +1,17 @@
 //! Scores text, and predicts the next token, with any model.
 
-use std::any::Any;
+mod sentences;
+
 use std::sync::Arc;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::base::{Device, Error, ErrorKind, Monitor, Result, Threads};
-use crate::lm::{Candidate, Context, Info, Model, Rows, Scorer, ScorerOptions, StateId};
-use crate::ngram::{NgramModel, model_kind};
+pub use self::sentences::SentenceScorer;
+use self::sentences::{batch_tokens, check_length, is_look_up};
+use crate::base::{Error, Monitor, Result, Threads};
+use crate::lm::{Candidate, Context, Model, Rows, ScorerOptions};
+use crate::ngram::model_kind;
 use crate::text::{Block, Lines, Token, Units, is_blank, nfc, words};
-
-/// About the most tokens whose states are held at once. A GPU needs more to be kept busy.
-fn batch_tokens(info: &Info) -> usize {
-    if info.device == Device::Cpu { 4096 } else { 32768 }
-}
-
-/// Whether a step is a look-up, rather than work for a network that wants whole sentences at once.
-fn is_look_up(model: &dyn Model) -> bool {
-    (model as &dyn Any).is::<NgramModel>()
-}
-
-fn check_length(info: &Info, tokens: usize) -> Result<()> {
-    match info.max_length {
-        Some(most) if tokens > most => {
-            Err(Error::bad_input(format!("the text has {tokens} tokens, and the model takes at most {most}; split it")))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Scores whole sentences in batches. Keep one for many calls: a network's scorer is costly to make.
-pub struct SentenceScorer {
-    model: Arc<dyn Model>,
-    options: ScorerOptions,
-    scorer: Box<dyn Scorer>,
-}
-
-impl SentenceScorer {
-    /// A scorer of sentences in the tokens of `model`.
-    pub fn new(model: &Arc<dyn Model>, options: &ScorerOptions) -> Result<Self> {
-        Ok(Self { model: Arc::clone(model), options: options.clone(), scorer: Arc::clone(model).scorer(options)? })
-    }
-
-    /// For each sentence, the natural logarithm of each token's probability and then of the end's.
-    pub fn score(&mut self, sentences: &[&[Token]]) -> Result<Vec<Vec<f32>>> {
-        for (sentence, number) in sentences.iter().zip(1..) {
-            check_length(self.model.info(), sentence.len())
-                .map_err(|error| error.at(format_args!("sentence {number}")))?;
-        }
-        let (mut scores, mut budget) = (Vec::with_capacity(sentences.len()), batch_tokens(self.model.info()));
-        while scores.len() < sentences.len() {
-            let (rest, mut size) = (&sentences[scores.len()..], 0);
-            let fitting = rest.iter().take_while(|sentence| {
-                size += sentence.len() + 1;
-                size <= budget
-            });
-            let batch = &rest[..fitting.count().max(1)];
-            match self.score_batch(batch) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch.len() > 1 => {
-                    // A network's pools never shrink, so only a new scorer has room for the smaller batch.
-                    self.scorer = Arc::clone(&self.model).scorer(&self.options)?;
-                    budget = batch.iter().map(|sentence| sentence.len() + 1).sum::<usize>() / 2;
-                }
-                outcome => {
-                    let released = self.scorer.retain(&[]);
-                    scores.extend(outcome?);
-                    released?;
-                }
-            }
-        }
-        Ok(scores)
-    }
-
-    /// Walks all sentences side by side, one position at a time.
-    fn score_batch(&mut self, sentences: &[&[Token]]) -> Result<Vec<Vec<f32>>> {
-        let (end, is_look_up) = (self.model.info().end, is_look_up(&*self.model));
-        // Longest first, so that those still going are always a prefix.
-        let mut by_length: Vec<usize> = (0..sentences.len()).collect();
-        by_length.sort_by_key(|&index| std::cmp::Reverse(sentences[index].len()));
-        let going =
-            |position: usize| by_length.iter().copied().take_while(move |&index| sentences[index].len() >= position);
-        let positions = 0..=sentences[by_length[0]].len();
-
-        // One entry for each pair of a history and the token after it, by position and then by sentence.
-        let mut from = vec![self.scorer.start(&Context::default())?; sentences.len()];
-        let (mut tokens, mut flat) = (Vec::new(), Vec::new());
-        for position in positions.clone() {
-            let first = tokens.len();
-            tokens.extend(going(position).map(|index| sentences[index].get(position).copied().unwrap_or(end)));
-            flat.resize(tokens.len(), 0.0);
-            let (ending, last) = (first + going(position + 1).count(), tokens.len());
-            from.resize(last + ending - first, StateId::default());
-            let (histories, next) = from.split_at_mut(last);
-            if is_look_up {
-                self.scorer.step(&histories[first..ending], &tokens[first..ending], &mut flat[first..ending], next)?;
-                self.scorer.finish(&histories[ending..], &mut flat[ending..])?;
-            } else {
-                self.scorer.advance(&histories[first..ending], &tokens[first..ending], next)?;
-            }
-        }
-        if !is_look_up {
-            self.scorer.score(&from, &tokens, &mut flat)?;
-        }
-        if flat.iter().any(|score| score.is_nan()) {
-            return Err(Error::bad_input("the model gave NaN for a score; check its file with `lugha info --verify`"));
-        }
-        let mut scores: Vec<Vec<f32>> =
-            sentences.iter().map(|sentence| Vec::with_capacity(sentence.len() + 1)).collect();
-        positions.flat_map(going).zip(flat).for_each(|(index, score)| scores[index].push(score));
-        Ok(scores)
-    }
-}
 
 /// [`SentenceScorer::score`], once.
 pub fn score_sentences(
@@ -260,7 +161,7 @@ fn score_block(scorer: &mut SentenceScorer, block: &Block, name: &str) -> Result
     if let (Some((1, _)), Some(kind)) = (block.lines().next(), model_kind(block)) {
         return Err(Error::bad_input(format!("this is {kind}, not text to score")).at(name));
     }
-    let info = scorer.model.info().clone();
+    let info = scorer.info().clone();
     let mut lines = Vec::new();
     for line in block.text_lines(name) {
         let (number, text) = line?;
