@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,10 @@ class Lugha:
         assert self.process.stdin and self.process.stdout
         job |= {"model": str(self.work / model), "device": device, "precision": precision, "sentences": tokens}
         print(json.dumps(job), file=self.process.stdin, flush=True)
-        return json.loads(self.process.stdout.readline() or sys.exit("the runner failed"))
+        answer = json.loads(self.process.stdout.readline() or sys.exit("the runner died"))
+        if "error" in answer:
+            raise RuntimeError(f"{model} in {precision}: {answer['error']}")
+        return answer
 
     def timed(self, model: str, precision: str, tokens: Sentences, **job: Any) -> Timed:
         return lambda: self.run(model, precision, tokens, **job)["seconds"]
@@ -114,36 +118,35 @@ def count(scored: Sentences) -> int:
     return sum(len(sentence) + 1 for sentence in scored)
 
 
-def time_networks(lugha: Lugha, models: dict[str, Any], precision: str) -> list[str]:
+def time_networks(lugha: Lugha, models: dict[str, Any], precision: str) -> None:
     marian, gpt2, ffnn = (copy.deepcopy(models[name]).to(TYPES[precision]) for name in ("marian", "gpt2", "ffnn"))
-    table = ["| Work | Lugha, tokens/s | PyTorch, tokens/s | Ratio | Target |", "|---|---|---|---|---|"]
+    print("| Work | Lugha, tokens/s | PyTorch, tokens/s | Ratio | Target |\n|---|---|---|---|---|")
     for batch, total in ((1, 4), (64, 192)):
         given = sources(marian.config.vocab_size, total, 3)
         ours = lugha.timed("marian", precision, given, settings=settings(batch, 4, LENGTH))
         theirs = peer.translation(marian, given, batch, 4, LENGTH)
-        table.append(race(f"Marian, beam 4, batch {batch}", total * LENGTH, 7, ours, theirs))
+        print(race(f"Marian, beam 4, batch {batch}", total * LENGTH, 7, ours, theirs))
     lists, plain = n_best_lists(gpt2.config.vocab_size, 40, 100), sentences(gpt2.config.vocab_size, 4000, 4)
     for what, scored, target in (("100-best lists", lists, 2), ("unrelated sentences", plain, 0)):
         peers = [peer.gpt2_scoring(gpt2, scored, batch) for batch in (100, 400, 1000)]
-        table.append(race(f"GPT-2, {what}", count(scored), target, lugha.timed("gpt2", precision, scored), *peers))
+        print(race(f"GPT-2, {what}", count(scored), target, lugha.timed("gpt2", precision, scored), *peers))
     lists, plain = n_best_lists(ffnn.VOCABULARY, 200, 100), sentences(ffnn.VOCABULARY, 20000, 5)
     for what, scored in (("100-best lists", lists), ("unrelated sentences", plain)):
         peers = [peer.feed_forward_scoring(ffnn, scored, batch) for batch in (2048, 8192, 32768)]
-        table.append(race(f"Feed-forward, {what}", count(scored), 1.5, lugha.timed("ffnn", precision, scored), *peers))
-    return table
+        print(race(f"Feed-forward, {what}", count(scored), 1.5, lugha.timed("ffnn", precision, scored), *peers))
 
 
-def time_fusion(lugha: Lugha, corpus: list[list[int]], vocabulary: int, precision: str) -> list[str]:
+def time_fusion(lugha: Lugha, corpus: list[list[int]], vocabulary: int, precision: str) -> None:
     names = random_models.piece_names(vocabulary)
     pieces = [" ".join(names[piece] for piece in sentence) for sentence in corpus]
     words = [line.replace(" ", "").replace("▁", " ") for line in pieces]
     lms = {"words": lugha.estimate("words", words), "pieces": lugha.estimate("pieces", pieces)}
-    table = ["| Marian, beam 4, with a 4-gram | Time alone, ms | More time | Target |", "|---|---|---|---|"]
+    print("\n| Marian, beam 4, with a 4-gram | Time alone, ms | More time | Target |\n|---|---|---|---|")
 
     def on_new_text(batch: int, total: int, **job: Any) -> Timed:
         # Each round has new sources, so that no cache has seen its contexts before.
-        texts = [sources(vocabulary, total * (2 * ROUNDS + 2), 6)]
-        parts = (texts[0][first : first + total] for first in range(0, len(texts[0]), total))
+        text = sources(vocabulary, total * (2 * ROUNDS + 2), 6)
+        parts = (text[first : first + total] for first in range(0, len(text), total))
         options = settings(batch, 4, LENGTH) | ({"lm_weight": 0.3} if job else {})
         return lambda: lugha.run("marian", precision, next(parts), settings=options, **job)["seconds"]
 
@@ -151,8 +154,16 @@ def time_fusion(lugha: Lugha, corpus: list[list[int]], vocabulary: int, precisio
         runs = [on_new_text(batch, total), *(on_new_text(batch, total, lm=path) for path in lms.values())]
         alone, *fused = medians(*runs, rounds=2 * ROUNDS + 1)
         for units, seconds in zip(lms, fused, strict=True):
-            table.append(f"| over {units}, batch {batch} | {1000 * alone:.1f} | {seconds / alone - 1:.1%} | 10% |")
-    return table
+            print(f"| over {units}, batch {batch} | {1000 * alone:.1f} | {seconds / alone - 1:.1%} | 10% |")
+
+
+def attempt(part: Callable[..., list[bool] | None], *arguments: Any) -> bool:
+    """Whether one part of the run passes. A failure does not keep the others from running."""
+    try:
+        return all(part(*arguments) or [])
+    except RuntimeError as error:
+        print(f"FAILED {error}")
+        return False
 
 
 def main() -> None:
@@ -163,25 +174,28 @@ def main() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
-    torch.set_default_device("cuda")
     precisions = [name for name in TYPES if name != "bf16" or torch.cuda.get_device_capability() >= (8, 0)]
     with tempfile.TemporaryDirectory() as folder:
         work, corpus = Path(folder), sentences(58101, 120_000, 0)
         lugha = Lugha(arguments.binaries, work)
-        marian, t5 = random_models.marian(work / "marian", corpus), random_models.t5(work / "t5")
-        gpt2, ffnn = random_models.gpt2(work / "gpt2"), FeedForward(work / "ffnn")
-        outcomes = check_translator(lugha, "marian", marian, precisions) + check_translator(lugha, "t5", t5, precisions)
+        with torch.device("cuda"):
+            marian, t5 = random_models.marian(work / "marian", corpus), random_models.t5(work / "t5")
+            gpt2, ffnn = random_models.gpt2(work / "gpt2"), FeedForward(work / "ffnn")
+        given = [*n_best_lists(8000, 3, 20), [token for line in sentences(8000, 40, 7) for token in line][:1000]]
         with torch.inference_mode():
-            given = [*n_best_lists(8000, 3, 20), [token for line in sentences(8000, 40, 7) for token in line][:1000]]
-            expected = [peer.gpt2_totals(gpt2, *peer.gpt2_batch([line])).item() for line in given]
-            outcomes += check_lm(lugha, "gpt2", given, expected, precisions)
-            expected = [peer.feed_forward_scores(ffnn, peer.windows([line])).double().sum().item() for line in given]
-            outcomes += check_lm(lugha, "ffnn", given, expected, precisions)
+            by_gpt2 = [peer.gpt2_totals(gpt2, *peer.gpt2_batch([line])).item() for line in given]
+            by_ffnn = [peer.feed_forward_scores(ffnn, peer.windows([line])).double().sum().item() for line in given]
+        outcomes = [
+            attempt(check_translator, lugha, "marian", marian, precisions),
+            attempt(check_translator, lugha, "t5", t5, precisions),
+            attempt(check_lm, lugha, "gpt2", given, by_gpt2, precisions),
+            attempt(check_lm, lugha, "ffnn", given, by_ffnn, precisions),
+        ]
         versions = f"PyTorch {torch.__version__}, transformers {transformers.__version__}"
         print(f"\n{torch.cuda.get_device_name()}, {arguments.precision}, {versions}\n")
         models = {"marian": marian, "gpt2": gpt2, "ffnn": ffnn}
-        print(*time_networks(lugha, models, arguments.precision), "", sep="\n", flush=True)
-        print(*time_fusion(lugha, corpus, marian.config.vocab_size, arguments.precision), sep="\n")
+        outcomes.append(attempt(time_networks, lugha, models, arguments.precision))
+        outcomes.append(attempt(time_fusion, lugha, corpus, marian.config.vocab_size, arguments.precision))
     sys.exit(not all(outcomes))
 
 

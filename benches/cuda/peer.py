@@ -14,7 +14,7 @@ Timed = Callable[[], float]
 
 def padded(sentences: Sentences, filler: int = PAD) -> torch.Tensor:
     longest = max(map(len, sentences))
-    return torch.tensor([sentence + [filler] * (longest - len(sentence)) for sentence in sentences])
+    return torch.tensor([sentence + [filler] * (longest - len(sentence)) for sentence in sentences]).cuda()
 
 
 def batches(sentences: Sentences, size: int) -> list[Sentences]:
@@ -60,7 +60,7 @@ def windows(sentences: Sentences) -> torch.Tensor:
     """Each token, after its context."""
     order = FeedForward.CONTEXT + 1
     wrapped = ([END] * (order - 1) + tokens + [END] for tokens in sentences)
-    return torch.tensor([tokens[at : at + order] for tokens in wrapped for at in range(len(tokens) - order + 1)])
+    return torch.tensor([tokens[at : at + order] for tokens in wrapped for at in range(len(tokens) - order + 1)]).cuda()
 
 
 def feed_forward_scores(model: FeedForward, part: torch.Tensor) -> torch.Tensor:
@@ -76,4 +76,4 @@ def feed_forward_scoring(model: FeedForward, sentences: Sentences, batch: int) -
 def forced_scores(model: Any, source: list[int], target: list[int]) -> list[float]:
     """The log-probability of each token of a translation."""
     logits = model(input_ids=padded([source]), decoder_input_ids=padded([[PAD, *target[:-1]]])).logits[0]
-    return (-cross_entropy(logits.float(), torch.tensor(target), reduction="none")).tolist()
+    return (-cross_entropy(logits.float(), torch.tensor(target).cuda(), reduction="none")).tolist()

@@ -72,7 +72,8 @@ impl Runner {
 fn main() -> Result<()> {
     let mut runner = Runner::default();
     for line in std::io::stdin().lines() {
-        println!("{}", runner.run(&serde_json::from_str(&line?)?)?);
+        let answer = runner.run(&serde_json::from_str(&line?)?);
+        println!("{}", answer.unwrap_or_else(|error| json!({"error": error.to_string()})));
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use lugha::lm::ScorerOptions;
 use lugha::search::seq2seq::{BeamSearch, Request};
 
 use crate::common::assert_close;
-use crate::emulator::Emulator;
+use crate::emulator::{Emulator, Fault};
 use crate::families::{self, FAMILIES, load, options, search, sentences};
 use crate::{cases, suite};
 
@@ -58,6 +58,12 @@ fn graphs_equal_single_launches() {
     let (replayed, eager) = (Emulator::new(Precision::F16, None), Emulator::new(Precision::F16, None));
     families::check_replay("t5", replayed.backend(), eager.backend());
     assert!(replayed.counts().replays > 0 && eager.counts().replays == 0);
+}
+
+#[test]
+fn a_spoilt_recording_falls_back_on_single_launches() {
+    let spoilt = Emulator::new(Precision::F16, Some(Fault::SpoiltRecordings));
+    families::check_replay("ffnn", spoilt.backend(), emulated(Precision::F16));
 }
 
 #[test]

@@ -29,6 +29,8 @@ enum Operation {
 pub enum Fault {
     /// The barrier at `file:line` does nothing.
     RemovedBarrier(String),
+    /// No recording comes off, as when another thread keeps waiting for the whole device.
+    SpoiltRecordings,
     /// Two neighbouring fields of this size, at this offset in this kernel's argument, change places.
     SwappedArguments { kernel: &'static str, offset: usize, size: usize },
 }
@@ -274,7 +276,11 @@ impl Stream for EmulatedStream {
     }
 
     fn end_recording(&mut self) -> Result<usize> {
-        self.recordings.push(self.recording.take().expect("a recording was begun"));
+        let recording = self.recording.take().expect("a recording was begun");
+        if let Some(Fault::SpoiltRecordings) = self.emulator.fault {
+            return Err(Error::new(ErrorKind::Device, "the recording was spoilt"));
+        }
+        self.recordings.push(recording);
         Ok(self.recordings.len() - 1)
     }
 

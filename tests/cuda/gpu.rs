@@ -1,5 +1,7 @@
 //! Checks that need an NVIDIA GPU. `tests/cuda/gpu-check` runs them; those named `small_*` also under compute-sanitizer.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use lugha::backend::cuda::{Cuda, cards};
 use lugha::backend::{Backend, Queue};
 use lugha::base::{ErrorKind, Precision};
@@ -19,42 +21,56 @@ fn backends() -> impl Iterator<Item = Cuda> {
         .map(|precision| Cuda::new(0, Some(precision), false).unwrap())
 }
 
+/// Runs every check, so that one run on a borrowed card shows all that fail.
+fn check_each<T>(items: impl IntoIterator<Item = T>, check: impl Fn(T)) {
+    let failures: Vec<_> =
+        items.into_iter().filter_map(|item| catch_unwind(AssertUnwindSafe(|| check(item))).err()).collect();
+    assert!(failures.is_empty(), "{} checks failed, as printed above", failures.len());
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn small_tiles_and_chunks_equal_the_cpu() {
-    backends().for_each(|cuda| cases::small(&cuda).unwrap());
+    check_each(backends(), |cuda| cases::small(&cuda).unwrap());
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn small_operations_equal_their_twins() {
-    backends().for_each(|cuda| suite::check(&cuda, cases::tolerance(cuda.precision()).into()));
+    check_each(backends(), |cuda| {
+        check_each(suite::cases::<Cuda>(), |(name, case)| {
+            println!("{name} in {}", cuda.precision());
+            case(&mut suite::rig::Rig::new(&cuda, cases::tolerance(cuda.precision()).into()));
+        });
+    });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn small_search_equals_the_cpu() {
-    backends().for_each(|cuda| families::check_search("t5", cuda, &[(2, 3)]));
+    check_each(backends(), |cuda| families::check_search("t5", cuda, &[(2, 3)]));
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn a_fused_search_equals_the_cpu() {
-    backends().for_each(families::check_fusion);
+    check_each(backends(), families::check_fusion);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn every_family_equals_the_cpu_over_batches_and_beams() {
-    for family in FAMILIES {
-        backends().for_each(|cuda| families::check_search(family, cuda, &[(1, 1), (1, 4), (7, 5), (64, 4), (3, 20)]));
-    }
+    check_each(FAMILIES, |family| {
+        check_each(backends(), |cuda| {
+            families::check_search(family, cuda, &[(1, 1), (1, 4), (7, 5), (64, 4), (3, 20)])
+        });
+    });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn every_family_obeys_the_laws() {
-    FAMILIES.iter().for_each(|family| backends().for_each(|cuda| families::check_laws(family, cuda)));
+    check_each(FAMILIES, |family| check_each(backends(), |cuda| families::check_laws(family, cuda)));
 }
 
 #[test]
@@ -72,15 +88,15 @@ fn threads_that_share_a_card_give_one_threads_scores() {
 #[test]
 #[ignore = "needs a GPU"]
 fn graphs_equal_single_launches() {
-    for family in FAMILIES {
+    check_each(FAMILIES, |family| {
         backends().zip(backends()).for_each(|(replayed, eager)| families::check_replay(family, replayed, eager));
-    }
+    });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn attention_equals_the_cpu_at_full_size() {
-    for cuda in backends() {
+    check_each(backends(), |cuda| {
         compare(&cuda, &Normalise { rows: 3000, width: 768 }).unwrap();
         for lengths in [&[1][..], &[5, 9, 2], &[31; 64], &[1500], &[600, 1, 77, 129]] {
             for (heads, kv_heads, width) in [(8, 8, 64), (9, 3, 64), (4, 2, 128), (2, 2, 256), (3, 3, 20)] {
@@ -89,19 +105,19 @@ fn attention_equals_the_cpu_at_full_size() {
                 }
             }
         }
-    }
+    });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_head_equals_the_cpu_over_batches_beams_and_vocabularies() {
-    for cuda in backends() {
+    check_each(backends(), |cuda| {
         for vocabulary in [33, 4096, 32128, 58101, 256_206] {
             for (batch, beam) in [(1, 1), (1, 4), (7, 5), (3, 32), (64, 4), (130, 2)] {
                 compare(&cuda, &Head { rows: batch * beam, vocabulary, k: 2 * beam }).unwrap();
             }
         }
-    }
+    });
 }
 
 #[test]

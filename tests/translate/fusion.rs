@@ -50,7 +50,8 @@ pub fn ngram(text: &str) -> Arc<dyn Model> {
 #[test]
 fn a_sum_obeys_the_laws_and_adds_up() {
     let toys: Vec<_> = (0..4).map(|seed| Arc::new(Toy::random(alphabet("a b c d e"), seed))).collect();
-    for weights in [&[1.0][..], &[0.5], &[1.0, 0.3], &[0.0, 2.0], &[0.5, 0.25, 0.0, 2.0], &[0.2, 0.4, 0.6, 0.8]] {
+    for weights in [&[1.0][..], &[0.5], &[0.0], &[1.0, 0.3], &[0.0, 2.0], &[0.5, 0.25, 0.0, 2.0], &[0.2, 0.4, 0.6, 0.8]]
+    {
         let parts: Vec<_> = toys.iter().zip(weights).map(|(toy, &weight)| (toy.clone() as _, weight)).collect();
         let sum = log_linear(&parts).unwrap();
         laws::check(&sum, 1e-4);

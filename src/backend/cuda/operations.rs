@@ -79,10 +79,12 @@ impl CudaQueue {
         expect_size(input.columns, linear.weight.columns, "a layer's input")?;
         expect_size(out.columns, if gated { outputs / 2 } else { outputs }, "a layer's output")?;
         let bias = Vector::optional(linear.bias.as_ref(), outputs, "a bias")?;
+        // cuBLAS promises its epilogues only for aligned sizes. Its ReLU may turn NaN into zero, which
+        // would hide an overflow, and its tanh may be too rough for f32.
+        let fusable = !gated && outputs.is_multiple_of(8) && input.columns.is_multiple_of(8);
         let epilogue = match activation {
-            Activation::Identity if !gated => Some(Epilogue::None),
-            Activation::Relu if !gated => Some(Epilogue::Relu),
-            Activation::GeluTanh if !gated => Some(Epilogue::Gelu),
+            Activation::Identity if fusable || !(gated || linear.bias.is_some()) => Some(Epilogue::None),
+            Activation::GeluTanh if fusable && self.format != Format::F32 => Some(Epilogue::Gelu),
             _ => None,
         };
         let raw = if gated { self.scratch(input.padded() * outputs)? } else { out.address };

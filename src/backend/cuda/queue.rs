@@ -180,7 +180,8 @@ impl CudaQueue {
             Some(Program::Warm) => {
                 self.stream.begin_recording()?;
                 let (outcome, recording) = (operations(self), self.stream.end_recording());
-                let recording = outcome.and(recording)?;
+                // Any thread of the host spoils a recording by waiting for the whole device. Nothing has run yet.
+                let Ok(recording) = outcome.and(recording) else { return operations(self) };
                 programs.insert(key, Program::Recorded(recording, self.effects.clone()));
                 self.stream.replay(recording)
             }

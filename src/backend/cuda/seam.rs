@@ -41,8 +41,6 @@ pub struct Launch<'a> {
 pub enum Epilogue {
     /// Nothing.
     None,
-    /// `max(x, 0)`.
-    Relu,
     /// The tanh approximation of GELU.
     Gelu,
 }

@@ -91,6 +91,9 @@ struct Sum {
 impl Sum {
     /// Gives each part its own ids for `from`.
     fn split(&mut self, from: &[StateId]) -> Result<()> {
+        if self.parts.is_empty() {
+            return from.iter().try_for_each(|&state| self.states.get(state).map(drop));
+        }
         for (index, part) in self.parts.iter_mut().enumerate() {
             part.from.clear();
             for &state in from {

@@ -72,8 +72,8 @@ std::vector<float> widened(const Real *values, size_t len) {
 // C = epilogue(A^T B + beta C + bias), column-major.
 void multiply(const uint64_t (&numbers)[11]) {
     const auto [m, n, k, ldc, wide, epilogue, a_address, b_address, c, bias, beta] = numbers;
-    if (ldc < m || (wide && (bias || epilogue))) {
-        fail("cuBLAS would refuse this product");
+    if (ldc < m || ((bias || epilogue) && (wide || m % 8 || k % 8))) {
+        fail("cuBLAS may refuse this product");
     }
     const auto a = widened(at<Real>(a_address), k * m), b = widened(at<Real>(b_address), k * n);
     for (size_t column = 0; column < n; column++) {
@@ -82,9 +82,7 @@ void multiply(const uint64_t (&numbers)[11]) {
             if (beta) {
                 sum += wide ? at<float>(c)[place] : widen(at<Real>(c)[place]);
             }
-            if (epilogue == 1) {
-                sum = sum < 0 ? 0 : sum;
-            } else if (epilogue == 2) {
+            if (epilogue) {
                 sum *= 0.5f * (1 + std::tanh(std::sqrt(2 / M_PI) * (sum + 0.044715f * sum * sum * sum)));
             }
             if (wide) {

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cudarc::cublaslt::sys::{
     self, cublasComputeType_t, cublasLtEpilogue_t, cublasLtMatmulDescAttributes_t as Attribute,
@@ -16,10 +16,10 @@ use foldhash::HashMap;
 use super::library::{call, failure};
 use crate::backend::cuda::memory::Allocation;
 use crate::backend::cuda::seam::{Address, Driver, Epilogue, Product, Shape};
-use crate::base::{Error, ErrorKind, Precision, Result};
+use crate::base::{Device, Error, ErrorKind, Precision, Result};
 
 /// Every cuBLASLt function that is called.
-pub const FUNCTIONS: &str = "cublasLtCreate cublasLtDestroy cublasLtMatmul cublasLtMatmulAlgoGetHeuristic \
+pub const FUNCTIONS: &str = "cublasLtCreate cublasLtMatmul cublasLtMatmulAlgoGetHeuristic \
     cublasLtMatmulDescCreate cublasLtMatmulDescDestroy cublasLtMatmulDescSetAttribute cublasLtMatmulPreferenceCreate \
     cublasLtMatmulPreferenceDestroy cublasLtMatmulPreferenceSetAttribute cublasLtMatrixLayoutCreate \
     cublasLtMatrixLayoutDestroy";
@@ -56,6 +56,19 @@ fn check(status: cublasStatus_t, function: &str) -> Result<()> {
     Err(Error::new(kind, format!("{function} failed with cuBLAS status {}", status as u32)))
 }
 
+/// The card's one handle, which threads may share. It is never destroyed, because that waits for the
+/// whole device, and so spoils any graph that another thread is recording.
+fn handle(device: Device) -> Result<sys::cublasLtHandle_t> {
+    static HANDLES: Mutex<Vec<(Device, usize)>> = Mutex::new(Vec::new());
+    let (mut handles, mut handle) = (HANDLES.lock().unwrap_or_else(PoisonError::into_inner), null_mut());
+    if let Some(&(_, address)) = handles.iter().find(|(owner, _)| *owner == device) {
+        return Ok(std::ptr::with_exposed_provenance_mut(address));
+    }
+    call!(cublasLtCreate(&raw mut handle))?;
+    handles.push((device, handle.expose_provenance()));
+    Ok(handle)
+}
+
 /// All that decides which of cuBLAS's kernels may run a product.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
@@ -87,8 +100,7 @@ impl Blas {
             Precision::Bf16 => cudaDataType_t::CUDA_R_16BF,
             _ => cudaDataType_t::CUDA_R_32F,
         };
-        let (workspace, mut handle) = (Allocation::new(&driver, WORKSPACE_SIZE)?, null_mut());
-        call!(cublasLtCreate(&raw mut handle))?;
+        let (workspace, handle) = (Allocation::new(&driver, WORKSPACE_SIZE)?, handle(driver.device())?);
         Ok(Self { handle, data_type, workspace, plans: HashMap::default() })
     }
 
@@ -128,12 +140,6 @@ impl Blas {
     }
 }
 
-impl Drop for Blas {
-    fn drop(&mut self) {
-        let _ = call!(cublasLtDestroy(self.handle));
-    }
-}
-
 impl Plan {
     fn new(handle: sys::cublasLtHandle_t, data_type: cudaDataType_t, key: &Key, bias: Address) -> Result<Self> {
         use cublasLtEpilogue_t as E;
@@ -151,8 +157,6 @@ impl Plan {
         let epilogue = match (epilogue, key.biased) {
             (Epilogue::None, false) => E::CUBLASLT_EPILOGUE_DEFAULT,
             (Epilogue::None, true) => E::CUBLASLT_EPILOGUE_BIAS,
-            (Epilogue::Relu, false) => E::CUBLASLT_EPILOGUE_RELU,
-            (Epilogue::Relu, true) => E::CUBLASLT_EPILOGUE_RELU_BIAS,
             (Epilogue::Gelu, false) => E::CUBLASLT_EPILOGUE_GELU,
             (Epilogue::Gelu, true) => E::CUBLASLT_EPILOGUE_GELU_BIAS,
         };

@@ -9,7 +9,7 @@ use crate::base::{Error, ErrorKind, Result};
 
 /// Every driver function that is called, here or through `call!`. A test holds the list to the sources.
 const FUNCTIONS: &str = "cuCtxPopCurrent_v2 cuCtxPushCurrent_v2 cuDeviceGet cuDeviceGetAttribute cuDeviceGetCount \
-    cuDeviceGetName cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxRetain cuDeviceTotalMem_v2 cuDriverGetVersion \
+    cuDeviceGetName cuDevicePrimaryCtxRetain cuDeviceTotalMem_v2 cuDriverGetVersion \
     cuGetErrorString cuGraphDestroy cuGraphExecDestroy cuGraphInstantiateWithFlags cuGraphLaunch cuInit \
     cuLaunchKernel cuMemAlloc_v2 cuMemFree_v2 cuMemFreeHost cuMemGetInfo_v2 cuMemHostAlloc cuMemcpyDtoDAsync_v2 \
     cuMemcpyDtoHAsync_v2 cuMemcpyHtoDAsync_v2 cuModuleGetFunction cuModuleLoadData cuModuleUnload \

@@ -99,7 +99,8 @@ pub fn open(card: &Card, precision: Precision) -> Result<Arc<dyn Driver>> {
     Ok(Arc::new(nvidia))
 }
 
-/// A card's primary context, which is shared with any other user of CUDA in the process.
+/// A card's primary context, which is shared with any other user of CUDA in the process. It is never
+/// released, as cuBLAS's handle lives on in it.
 struct Nvidia {
     card: Card,
     precision: Precision,
@@ -171,9 +172,6 @@ impl Drop for Nvidia {
     fn drop(&mut self) {
         if let (false, Ok(_entered)) = (self.module.is_null(), self.enter()) {
             let _ = call!(cuModuleUnload(self.module));
-        }
-        if own_process().is_ok() {
-            let _ = call!(cuDevicePrimaryCtxRelease_v2(self.card.handle));
         }
     }
 }
