@@ -272,7 +272,7 @@ fn programs<B: Backend>(rig: &mut Rig<'_, B>) {
     // Errors add up over a chain of operations.
     rig.tolerance *= 2.0;
     let (mut beam, mut used) = (vec![Vec::new()], 0);
-    for rows in [1, 3, 3, 4, 3, 9, 1, 3] {
+    for rows in [1, 3, 3, 4, 3, 9, 1, 3, 4] {
         let slots: Vec<u32> = (used..used + rows).collect();
         used += rows;
         beam = slots.iter().map(|&slot| [&beam[rig.random.usize(..beam.len())][..], &[slot]].concat()).collect();
@@ -285,7 +285,9 @@ fn programs<B: Backend>(rig: &mut Rig<'_, B>) {
         let joined = twin_join.apply(&memory.expected(&projected, &positions, &beam), Activation::Identity);
         let logits = twin_head.apply(&twin_norm.apply(&twin::add(&embedded, &joined)), Activation::Identity);
 
-        rig.queue.reserve(states, used as usize).unwrap();
+        // The pools grow at first, and then stay put, so that a recorded program is also replayed on new batches.
+        let room = if used < 7 { used as usize } else { 64 };
+        [states, memory.pool].into_iter().for_each(|pool| rig.queue.reserve(pool, room).unwrap());
         let (keys, spans) = pack_lists(&beam);
         let own = Keys { slots: &keys, spans: &spans };
         let batch = Batch { tokens: &tokens, positions: &positions, slots: &slots, own, ..Batch::default() };
