@@ -51,6 +51,9 @@ pub fn from_container(container: &Container, options: &OpenOptions) -> Result<Ar
 
 /// Writes what [`open`] takes as one `.lugha` file, tokeniser included. The default precision is int8.
 pub fn convert(model: &Path, output: &Path, precision: Option<Precision>, monitor: &Monitor) -> Result<()> {
+    if destroys(output, model) {
+        return Err(Error::invalid(format!("{} is an input; write to another file", output.display())));
+    }
     if model.is_file() {
         // Fresh checksums must not vouch for weights that were already damaged.
         let container = Container::parse(&Bytes::open(model, LoadMode::Map)?);
@@ -61,4 +64,12 @@ pub fn convert(model: &Path, output: &Path, precision: Option<Precision>, monito
         monitor.warn(format_args!("{} is int8, so {precision} adds size but no accuracy", model.display()));
     }
     checkpoint.to_container(precision, monitor).map_err(|error| error.at(model.display()))?.save(output, monitor)
+}
+
+/// Whether `output` is the file `model`, or one of the files that the folder `model` came with.
+fn destroys(output: &Path, model: &Path) -> bool {
+    let is_model =
+        |path: &Path| path.canonicalize().is_ok_and(|path| model.canonicalize().is_ok_and(|own| own == path));
+    let is_beside = std::path::absolute(output).is_ok_and(|output| output.parent().is_some_and(is_model));
+    output.is_file() && (is_model(output) || is_beside && output.extension().is_none_or(|ending| ending != "lugha"))
 }

@@ -116,6 +116,7 @@ impl Languages {
     ) -> Result<Direction> {
         let mut direction = Direction {
             tokenizer: Arc::clone(tokenizer),
+            end,
             task: String::new(),
             before: Vec::new(),
             after: vec![end],
@@ -164,6 +165,7 @@ impl Languages {
 #[derive(Clone)]
 pub struct Direction {
     tokenizer: Arc<Subwords>,
+    end: Token,
     /// Words that go before the text.
     task: String,
     before: Vec<Token>,
@@ -180,18 +182,34 @@ impl Direction {
         match inline.and_then(marian_tag) {
             Some(language) => {
                 out.push(find(&self.inline_tags, "target", Some(language))?);
-                self.tokenizer.encode(text.split_once("<<").map_or(text, |(_, rest)| rest), out)?;
+                self.encode_text(text.split_once("<<").map_or(text, |(_, rest)| rest), out)?;
             }
             None => {
                 if self.before.is_empty() && self.inline_tags.len() > 1 {
                     find(&self.inline_tags, "target", None)?;
                 }
                 out.extend(&self.before);
-                self.tokenizer.encode(&format!("{}{text}", self.task), out)?;
+                self.encode_text(&format!("{}{text}", self.task), out)?;
             }
         }
         out.extend(&self.after);
         Ok(())
+    }
+
+    /// A network ignores what follows an end token. So that token's name is dropped from the end of
+    /// `text`, and elsewhere, as in HTML's `</s>`, a space makes plain text of it.
+    fn encode_text(&self, text: &str, out: &mut Vec<Token>) -> Result<()> {
+        let name = String::from_utf8_lossy(self.tokenizer.vocabulary().word(self.end));
+        let Some(open) = name.strip_suffix('>').filter(|_| text.contains(&*name)) else {
+            return self.tokenizer.encode(text, out);
+        };
+        let text = text.trim_end().strip_suffix(&*name).map_or(text, str::trim_end);
+        self.tokenizer.encode(&text.replace(&*name, &format!("{open} >")), out)
+    }
+
+    /// The source token that stands for characters outside the vocabulary, if there can be any.
+    pub fn unknown(&self) -> Option<Token> {
+        self.tokenizer.unknown()
     }
 
     /// The tokens that every target starts with, for [`crate::lm::Context::prompt`].

@@ -9,7 +9,7 @@ use lugha::neural::{Checkpoint, Network};
 
 use crate::parity;
 use crate::support::{
-    FIXTURES, assert_fails, expected, fixture, largest_difference, open_f32, scores, try_open, try_scores,
+    FIXTURES, Scratch, assert_fails, expected, fixture, largest_difference, open_f32, scores, try_open, try_scores,
 };
 
 #[test]
@@ -99,6 +99,19 @@ fn damage_is_not_converted_into_a_sound_file() {
     fs::write(&file, bytes).unwrap();
     assert_fails(network::convert(&file, &again, None, &Monitor::default()), ErrorKind::BadInput, &["checksum"]);
     assert!(!again.exists());
+}
+
+#[test]
+fn a_conversion_never_overwrites_its_input() {
+    let (folder, monitor) = (Scratch::of("gpt2"), Monitor::default());
+    let [file, weights] = ["model.lugha", "model.safetensors"].map(|name| folder.path().join(name));
+    for _ in 0..2 {
+        network::convert(folder.path(), &file, Some(Precision::F32), &monitor).unwrap();
+    }
+    for (model, output) in [(folder.path(), &weights), (&file, &file)] {
+        assert_fails(network::convert(model, output, None, &monitor), ErrorKind::InvalidArgument, &["is an input"]);
+        parity::check("gpt2", &open_f32(model), &expected("gpt2"));
+    }
 }
 
 #[test]

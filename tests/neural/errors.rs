@@ -183,6 +183,20 @@ fn older_spellings_of_settings_mean_the_same() {
 }
 
 #[test]
+fn a_tied_marian_model_ignores_a_stale_head() {
+    use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+    let folder = Scratch::of("marian");
+    folder.edit("model.safetensors", |bytes| {
+        let mut tensors = SafeTensors::deserialize(bytes).unwrap().tensors();
+        let zeros = vec![0; 80 * 16 * 4];
+        tensors.push(("lm_head.weight".into(), TensorView::new(Dtype::F32, vec![80, 16], &zeros).unwrap()));
+        let rewritten = safetensors::serialize(tensors, None).unwrap();
+        *bytes = rewritten;
+    });
+    parity::check("marian", &open_f32(folder.path()), &expected("marian"));
+}
+
+#[test]
 fn linear_rotary_scaling_stretches_every_wave() {
     let (folder, case) = (Scratch::of("llama"), &expected("llama").cases[1]);
     let with = |scaling| {

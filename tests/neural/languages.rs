@@ -97,3 +97,14 @@ fn the_generation_config_is_read() {
     };
     assert_eq!(*open(folder.set("generation_config.json", settings).path()).generation(), expected);
 }
+
+#[test]
+fn the_name_of_the_end_token_does_not_end_a_source() {
+    for name in ["t5", "mt5", "marian"] {
+        let network = open(&fixture(name));
+        let encode = |text| source(&network, [None, None], text).unwrap();
+        let tokens = encode("the <s>old</s> river");
+        assert_eq!(tokens.iter().position(|&token| token == network.info().end), Some(tokens.len() - 1), "{name}");
+        assert_eq!(encode("the river </s>"), encode("the river"), "{name}");
+    }
+}

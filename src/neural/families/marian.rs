@@ -82,7 +82,11 @@ pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
         Ok(shape)
     };
     let (encoder, decoder) = (stack("encoder", &ENCODER, source_vocabulary)?, stack("decoder", &DECODER, vocabulary)?);
-    let head = plan.head("lm_head.weight", tied, &decoder.table, vocabulary, width)?;
+    // OPUS-MT models converted before April 2024 may hold an lm_head that is still as it was initialised.
+    let head = match marian && tied {
+        true => decoder.table.clone(),
+        false => plan.head("lm_head.weight", tied, &decoder.table, vocabulary, width)?,
+    };
     if plan.has("final_logits_bias") {
         let bias = plan.values("final_logits_bias", &[1, vocabulary])?;
         plan.set_vector("head.bias", &bias)?;
