@@ -68,6 +68,17 @@ fn lines_stay_aligned_in_every_format() {
 }
 
 #[test]
+fn characters_that_the_model_cannot_read_draw_a_warning() {
+    let folder = folder_with(&[("in", &format!("the river\n{}", "the 雨\n".repeat(12)))]);
+    let (status, _, warnings) = run(folder.path(), "translate in");
+    assert!(status == 0 && warnings.contains("in:2: the model cannot read"), "{warnings}");
+    assert!(
+        !warnings.contains("in:1: the model cannot") && warnings.contains("12 lines have characters"),
+        "{warnings}"
+    );
+}
+
+#[test]
 fn many_lines_keep_their_order() {
     let text = LINES.join("\n") + "\n";
     let folder = folder_with(&[("few", &text), ("many", &text.repeat(30))]);

@@ -93,7 +93,7 @@ fn t5_small_gives_the_same_bits_alone_and_among_others() {
 #[test]
 fn blank_lines_stay_empty_and_no_output_breaks_a_line() {
     let model = open_f32(&fixture("marian"));
-    let found = translate(&model, &short(), &["", "Rain", " \t\u{a0}", "  Rain "]);
+    let found = translate(&model, &short(), &["", "Rain", " \t\u{a0}\u{200b}\u{feff}", "  Rain "]);
     assert_eq!([&found[0], &found[2]], [&[Translation::default()]; 2]);
     assert!(found[1] == found[3] && !found[1][0].text.is_empty());
     assert_eq!(translate(&model, &short(), &["u\u{308}ber"]), translate(&model, &short(), &["über"]));
@@ -125,6 +125,34 @@ fn long_lines_are_split_at_sentences_or_refused() {
         refusal(Some(LongInput::Refuse), &line).starts_with("line 2: the line is longer than the model's limit of 96")
     );
     assert!(refusal(None, &"rain ".repeat(1 << 20)).starts_with("line 2: a sentence is longer"));
+}
+
+#[test]
+fn a_paragraph_is_split_only_if_it_is_to_be_translated() {
+    let (model, paragraph) = (open_f32(&fixture("t5")), [LINES[5]; 4].join(" "));
+    let is_split = |settings: Settings, text: &str, target_prefix| {
+        let mut translator = Translator::new(&[model.clone()], None, &settings, 1, &Monitor::default()).unwrap();
+        let found = translator.translate(&[Source { text, target_prefix }], &Monitor::default()).unwrap();
+        found[0][0].tokens.contains(&model.info().end)
+    };
+    let german = || Settings { target_language: Some("de".into()), ..short() };
+    let prefixed = |prefix: &str| Settings { prefix: Some(prefix.into()), ..short() };
+    assert!(is_split(german(), &paragraph, ""));
+    assert!(is_split(prefixed("translate into German:"), &paragraph, ""));
+    assert!(!is_split(german(), "Rain. The river.", ""));
+    assert!(!is_split(german(), &paragraph, "Der"));
+    assert!(!is_split(prefixed("summarise:"), &paragraph, ""));
+    assert!(!is_split(Settings { long_input: Some(LongInput::Refuse), ..german() }, &paragraph, ""));
+}
+
+#[test]
+#[cfg_attr(not(test_models), ignore = "needs LUGHA_TEST_MODELS")]
+fn t5_small_leaves_no_sentence_out_of_a_paragraph() {
+    let model = open_in(Path::new("hf:google-t5/t5-small"), Precision::Int8);
+    let paragraph = [LINES[0], LINES[2], LINES[4], LINES[5]].repeat(3).join(" ");
+    let found =
+        translate(&model, &Settings { target_language: Some("de".into()), ..Settings::default() }, &[&paragraph]);
+    assert_eq!(found[0][0].text.matches('.').count(), 12, "{}", found[0][0].text);
 }
 
 #[test]
@@ -160,6 +188,8 @@ fn a_task_may_be_named_given_or_written_in_the_line_and_its_absence_is_noticed()
     assert_eq!(run(Settings { prefix: Some("German:".into()), ..short() }, "Rain"), expected);
     assert_eq!(run(Settings { target_language: Some("de".into()), ..short() }, "Rain"), expected);
     assert_eq!(run(short(), "Rain").1, 1);
+    let both = Settings { prefix: Some("German:".into()), target_language: Some("de".into()), ..short() };
+    assert!(try_translate(&[&model], None, &both, &["Rain"]).unwrap_err().to_string().contains("only one of the two"));
 }
 
 #[test]

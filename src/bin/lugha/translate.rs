@@ -19,7 +19,7 @@ const BATCHES_AHEAD: usize = 32;
 const TOKENS_AHEAD: usize = 1 << 20;
 /// If no line comes for this long, those in hand are translated, so that a pipe gets its answers.
 const PATIENCE: Duration = Duration::from_millis(5);
-/// Truncated translations past this many are only counted.
+/// Past this many of one kind, warnings are only counted.
 const MOST_WARNINGS: u64 = 10;
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub struct Setup {
     /// The language to translate into
     #[arg(long, visible_alias = "to", value_name = "CODE")]
     target_language: Option<String>,
-    /// What to do with a line that is too long for the model: split it at sentences, or refuse [default: split]
+    /// Split lines of over 64 tokens at sentences, or keep lines whole and refuse any that is too long [default: split]
     #[arg(long, value_name = "split|refuse")]
     long_input: Option<LongInput>,
     /// Settings from `lugha tune translate`; options given here override them
@@ -235,6 +235,8 @@ struct Job<'a> {
     model: Arc<dyn Model>,
     lines: mpsc::Receiver<lugha::Result<Line>>,
     report: Report,
+    /// Lines with characters that the model cannot read.
+    unreadable: u64,
 }
 
 impl Job<'_> {
@@ -249,6 +251,11 @@ impl Job<'_> {
             let encoded = self.translator.encode(&Source { text: &text, target_prefix: &target_prefix });
             let encoded = encoded.map_err(|error| error.at(&place))?;
             self.report.seconds += started.elapsed().as_secs_f64();
+            self.unreadable += u64::from(encoded.has_unknown());
+            if encoded.has_unknown() && self.unreadable <= MOST_WARNINGS {
+                let problem = "the model cannot read some of the characters, so the translation will lack them";
+                self.terminal.monitor().warn(format_args!("{place}: {problem}"));
+            }
             tokens += encoded.source_tokens();
             group.push(encoded);
             places.push(place);
@@ -325,7 +332,8 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let (models, lm) = arguments.setup.models(terminal)?;
     let translator = Translator::new(&models, lm, &settings, arguments.setup.threads, terminal.monitor())?;
     let model = Arc::clone(&models[0]);
-    let mut job = Job { arguments: &arguments, terminal, translator, model, lines, report: Report::default() };
+    let mut job =
+        Job { arguments: &arguments, terminal, translator, model, lines, report: Report::default(), unreadable: 0 };
     match &arguments.output {
         None => job.translate(&mut BufWriter::new(io::stdout().lock()))?,
         Some(path) => write_text_atomically(path, |out| {
@@ -335,6 +343,9 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
                 Failure::Output(cause) => Error::io(path.display(), &cause),
             })
         })?,
+    }
+    if job.unreadable > MOST_WARNINGS {
+        terminal.monitor().warn(format_args!("{} lines have characters that the model cannot read", job.unreadable));
     }
     if job.report.truncated > MOST_WARNINGS {
         let count = job.report.truncated;

@@ -13,6 +13,9 @@ use crate::text::{Token, nfc};
 /// More bytes than any token stands for: text this much longer than the limit need not be tokenised to be too long.
 const BYTES_PER_TOKEN: usize = 256;
 
+/// Translators learn from single sentences, and leave some out of a source with more tokens than this.
+const PARAGRAPH: usize = 64;
+
 /// One line to translate.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Source<'a> {
@@ -35,12 +38,18 @@ pub struct Encoded {
     pub(super) sentences: Vec<Vec<Token>>,
     /// The language tag and the target prefix; empty if there is no such prefix.
     pub(super) prompt: Vec<Token>,
+    has_unknown: bool,
 }
 
 impl Encoded {
     /// The number of source tokens, markers included.
     pub fn source_tokens(&self) -> usize {
         self.sentences.iter().map(Vec::len).sum()
+    }
+
+    /// Whether the line has characters that the model cannot read, and so will not translate.
+    pub fn has_unknown(&self) -> bool {
+        self.has_unknown
     }
 }
 
@@ -51,6 +60,8 @@ pub(super) struct Encoder {
     prefix: String,
     limit: Option<usize>,
     long_input: LongInput,
+    /// Whether every line is to be translated. T5 may be asked for a summary or an answer instead.
+    only_translates: bool,
     /// The task prefixes that the model was trained with.
     tasks: Vec<String>,
     /// Who is to hear, once, of a line without a task, if the settings name none.
@@ -79,7 +90,12 @@ impl Encoder {
         }
         let tasks: Vec<_> =
             networks.iter().take(1).flat_map(|network| network.tasks()).map(|task| task.1.to_owned()).collect();
+        if has_languages && tasks.iter().any(|task| !task.is_empty() && prefix.starts_with(task)) {
+            return Err(Error::invalid("the prefix and the languages each name a task; give only one of the two"));
+        }
+        let is_general = |network: &Arc<Network>| matches!(network.family(), "t5" | "mt5");
         Ok(Self {
+            only_translates: has_languages || !(networks.is_empty() || networks.iter().any(is_general)),
             target: models[0].info().clone(),
             directions: networks.iter().map(|network| network.direction(from, to)).collect::<Result<_>>()?,
             prefix,
@@ -97,7 +113,7 @@ impl Encoder {
 
     pub fn encode(&mut self, line: &Source<'_>) -> Result<Encoded> {
         let text = &*nfc(line.text.trim());
-        if text.is_empty() {
+        if text.chars().all(is_invisible) {
             return Ok(Encoded::default());
         }
         let task = self.task_of(text);
@@ -108,12 +124,15 @@ impl Encoder {
                 self.tasks
             ));
         }
-        let sentences = match self.fitting("", text)? {
-            Some(source) => vec![source],
+        let prompt = self.prompt(&nfc(line.target_prefix.trim()))?;
+        // A target prefix may run past the first sentence.
+        let splits_paragraphs = self.long_input == LongInput::Split && prompt.is_empty() && self.translates(text);
+        let sentences: Vec<Vec<Token>> = match self.fitting("", text)? {
+            Some(source) if source.len() <= PARAGRAPH || !splits_paragraphs => vec![source],
             None if self.long_input == LongInput::Refuse => {
                 return Err(self.too_long("the line", "shorten it, or let it be split"));
             }
-            None => {
+            _ => {
                 let fit = |sentence| {
                     self.fitting(task, sentence)?
                         .ok_or_else(|| self.too_long("a sentence", "break it into several lines"))
@@ -121,7 +140,15 @@ impl Encoder {
                 sentences::split(&text[task.len()..]).map(fit).collect::<Result<_>>()?
             }
         };
-        Ok(Encoded { sentences, prompt: self.prompt(&nfc(line.target_prefix.trim()))? })
+        let unknown = self.directions.first().and_then(Direction::unknown);
+        let has_unknown = unknown.is_some_and(|unknown| sentences.iter().any(|source| source.contains(&unknown)));
+        Ok(Encoded { sentences, prompt, has_unknown })
+    }
+
+    /// Whether a translation of `text` is asked for, by words that each of its sentences would get too.
+    fn translates(&self, text: &str) -> bool {
+        let task = if self.prefix.is_empty() { self.task_of(text) } else { &self.prefix };
+        self.only_translates || task.get(..10).is_some_and(|word| word.eq_ignore_ascii_case("translate "))
     }
 
     /// The task or Marian's `>>tag<<` that `text` begins with, which each of its sentences needs if it is split.
@@ -182,4 +209,11 @@ impl Encoder {
             self.limit.unwrap_or(0)
         ))
     }
+}
+
+/// Given nothing but these, a model sees an empty source and makes a sentence up.
+fn is_invisible(letter: char) -> bool {
+    letter.is_whitespace()
+        || letter.is_control()
+        || matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}' | '\u{feff}')
 }

@@ -25,6 +25,7 @@ fn first_sentence(text: &str) -> usize {
     let is_stop = |mark: char| STOPS.contains(&mark) || WIDE_STOPS.contains(&mark);
     let mut from = 0;
     while let Some(stop) = text[from..].find(is_stop).map(|offset| from + offset) {
+        let has_capitals = text[from..stop].contains(char::is_uppercase);
         let after = text[stop..].trim_start_matches(|mark| is_stop(mark) || CLOSERS.contains(&mark));
         from = text.len() - after.len();
         let marks = &text[stop..from];
@@ -33,7 +34,12 @@ fn first_sentence(text: &str) -> usize {
         }
         if after.starts_with(char::is_whitespace) {
             let word = text[..stop].rsplit(char::is_whitespace).next().unwrap_or_default();
-            if marks != "." || !is_abbreviation(word, after.trim_start()) {
+            let next = after.trim_start();
+            let goes_on = has_capitals && next.starts_with(char::is_lowercase)
+                || matches!(marks, "..." | "…") && next.starts_with(char::is_numeric)
+                || next.chars().all(|mark| CLOSERS.contains(&mark))
+                || marks == "." && is_abbreviation(word, next);
+            if !goes_on {
                 return from;
             }
         }
@@ -44,8 +50,8 @@ fn first_sentence(text: &str) -> usize {
 /// Whether the full stop between `word` and `next` probably ends no sentence, as after "J", "e.g",
 /// "Mrs" or the German ordinal "3". A missed end only makes a longer piece; a false one cuts a sentence.
 fn is_abbreviation(word: &str, next: &str) -> bool {
-    const TITLES: [&str; 16] =
-        ["Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Gen", "Rev", "Hon", "Sen", "Sr", "Sra", "Mme", "Nr", "vs", "cf"];
+    const TITLES: &str =
+        "Mr Mrs Ms Dr Prof St Mt Ft Gen Col Maj Capt Lt Sgt Gov Rep Rev Hon Sen Sr Sra Mme Nr vs cf bzw ca vgl";
     let word = word.trim_start_matches(|mark: char| !mark.is_alphanumeric());
     let short = |part: &str| matches!(part.chars().count(), 1 | 2);
     let initial = word.chars().count() == 1;
@@ -57,7 +63,7 @@ fn is_abbreviation(word: &str, next: &str) -> bool {
         || dotted
         || before_number
         || word == "etc" && next.starts_with(char::is_lowercase)
-        || TITLES.contains(&word)
+        || TITLES.split(' ').any(|title| title == word)
 }
 
 /// The `n_best` translations of a line, given those of each of its sentences. The score of a whole
@@ -107,6 +113,7 @@ mod tests {
         for sentences in [
             &["Really?!", "He said \"No.\"", "Then left"][..],
             &["Dr. J. Smith paid $3.50 in the U.S. on Jan. 5 (see www.example.org).", "Am 3. Mai kam er."],
+            &["\"Why?\" asked Maj. Fein of Acme Inc. in May... and sold for... 2 euros.", "He said: \"Go. \""],
             &["all in lower case.", "no capitals here.", "none ..."],
             &["यह एक वाक्य है।", "هل هذا سؤال؟", "ሰላም።"],
         ] {

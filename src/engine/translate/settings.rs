@@ -12,10 +12,11 @@ use crate::text::read_to_string;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LongInput {
-    /// Translate its sentences one by one, and join the results.
+    /// Translate its sentences one by one, and join the results. So too with any line of over 64
+    /// tokens, of which a translator would leave sentences out.
     #[default]
     Split,
-    /// Fail.
+    /// Fail. Every other line goes to the model whole.
     Refuse,
 }
 
