@@ -131,9 +131,11 @@ fn long_lines_are_split_at_sentences_or_refused() {
 fn a_paragraph_is_split_only_if_it_is_to_be_translated() {
     let (model, paragraph) = (open_f32(&fixture("t5")), [LINES[5]; 4].join(" "));
     let is_split = |settings: Settings, text: &str, target_prefix| {
+        let settings = Settings { min_length: settings.max_length, ..settings };
         let mut translator = Translator::new(&[model.clone()], None, &settings, 1, &Monitor::default()).unwrap();
         let found = translator.translate(&[Source { text, target_prefix }], &Monitor::default()).unwrap();
-        found[0][0].tokens.contains(&model.info().end)
+        // Each sentence gives twelve tokens.
+        found[0][0].tokens.len() >= 24
     };
     let german = || Settings { target_language: Some("de".into()), ..short() };
     let prefixed = |prefix: &str| Settings { prefix: Some(prefix.into()), ..short() };
