@@ -111,8 +111,13 @@ fn as_text(line: &[u8]) -> Result<&str> {
             Err(Error::bad_input(format!("byte {} is not UTF-8; save the file as UTF-8", cause.valid_up_to() + 1)))
         }
         (Some(_), _) => Err(Error::bad_input("a carriage return lies inside the line; end lines with LF or CRLF")),
-        (None, Ok(text)) => Ok(text),
+        (None, Ok(text)) => Ok(without_byte_order_mark(text)),
     }
+}
+
+/// Files joined with `cat` keep their marks, at the starts of lines. One that stands alone may be a listed token.
+fn without_byte_order_mark(line: &str) -> &str {
+    line.strip_prefix('\u{feff}').filter(|rest| rest.starts_with(|c: char| !c.is_whitespace())).unwrap_or(line)
 }
 
 /// Consecutive whole lines.

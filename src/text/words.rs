@@ -45,6 +45,11 @@ impl WordTokenizer {
         let composed = || self.vocabulary.token(nfc(std::str::from_utf8(word).ok()?).as_bytes());
         self.vocabulary.token(word).or_else(|| self.composed.then(composed)?).unwrap_or(self.unknown)
     }
+
+    /// Whether `word` is `marker`, or its form in `capitals` where that is no word of the vocabulary.
+    fn is_marker(&self, word: &[u8], marker: &[u8], capitals: &[u8]) -> bool {
+        word == marker || (word == capitals && self.vocabulary.token(word).is_none())
+    }
 }
 
 impl Tokenizer for WordTokenizer {
@@ -59,9 +64,9 @@ impl Tokenizer for WordTokenizer {
     fn encode(&self, text: &str, out: &mut Vec<Token>) -> Result<()> {
         let mut words = words(text.as_bytes()).peekable();
         // A line already wrapped in sentence markers means the same as the bare line.
-        words.next_if_eq(&&b"<s>"[..]);
+        words.next_if(|word| self.is_marker(word, b"<s>", b"<S>"));
         while let Some(word) = words.next() {
-            if word != b"</s>" || words.peek().is_some() {
+            if words.peek().is_some() || !self.is_marker(word, b"</s>", b"</S>") {
                 out.push(self.token(word));
             }
         }

@@ -86,6 +86,7 @@ fn mistakes_give_a_status_and_leave_files_alone() {
         ("ngram build text -o ./text", 2, "both read and written"),
         ("ngram build -o text", 2, "no .lugha model"),
         ("ngram build text -o -", 2, "not a file"),
+        ("ngram build text -o 5", 2, "--order 5"),
         ("ngram build text -o b.lugha --order 0", 2, "order"),
         ("ngram build text -o b.lugha --prune 2,1", 2, "fall"),
         ("ngram build text -o b.lugha.gz", 2, "only ARPA"),

@@ -86,6 +86,8 @@ fn text_as_people_save_it_gives_the_same_model() {
         "\u{feff}café <unk> b\r\nb a",
         "\n  café\t<unk>  b \n \t\n\nb a\n\n",
         "<s> café <unk> b </s>\n<s> b a\n",
+        "<S> café <UNK> b </S>\n<S> b a </S>\n",
+        "\u{feff}café <unk> b\r\n\u{feff}b a\r\n",
         "cafe\u{301} <UNK> b </s>\nb a\n",
     ] {
         assert!(same_contents(&estimated(text, 3), &clean), "{text:?}");

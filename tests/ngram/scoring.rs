@@ -90,6 +90,17 @@ fn an_over_long_line_is_refused_by_its_number() {
 }
 
 #[test]
+fn markers_in_capitals_and_the_marks_of_joined_files_are_no_words() {
+    let model = open(&case("plain.arpa")).unwrap();
+    let score = |text: &str| totals(&model, lines(text), 1);
+    let clean = score("a b\nc a\n");
+    for text in ["<S> a b </S>\nc a\n", "\u{feff}a b\n\u{feff}c a\n"] {
+        let sums = score(text);
+        assert_eq!((sums.tokens, sums.oov, sums.log10), (clean.tokens, 0, clean.log10), "{text:?}");
+    }
+}
+
+#[test]
 fn totals_count_ends_and_unknown_words_but_no_blank_lines() {
     let model = open(&case("plain.arpa")).unwrap();
     let sums = totals(&model, lines("a b c\n\n <s> c  a zé </s>\n"), 1);

@@ -73,6 +73,10 @@ fn check_output(output: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
     if output.is_dir() || output == "-" {
         return Err(Failure::Usage(format!("{} is not a file; name one, such as model.lugha", output.display())));
     }
+    // In KenLM's lmplz, -o is the order.
+    if let Some(order) = output.to_str().and_then(|name| name.parse::<u8>().ok()) {
+        return Err(Failure::Usage(format!("-o names the output file; for the order, use --order {order}")));
+    }
     NgramModel::check_output(output).map_err(usage)?;
     let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty());
     for path in inputs.iter().map(PathBuf::as_path).filter(|&input| input != "-").chain(folder) {

@@ -3,7 +3,7 @@
 use crate::base::{Error, Monitor, Result, Threads, try_reserve};
 use crate::ngram::fast::Layout;
 use crate::ngram::numbering::Numbering;
-use crate::ngram::{END, MARKERS, START, UNKNOWN, model_kind};
+use crate::ngram::{END, MARKERS, START, model_kind};
 use crate::text::{Block, Lines, Token, Vocabulary, nfc, words};
 
 const BLOCK_SIZE: usize = 1 << 18;
@@ -21,9 +21,9 @@ impl Corpus {
     pub fn read(texts: impl IntoIterator<Item = Result<Lines>>, threads: &Threads, monitor: &Monitor) -> Result<Self> {
         let mut known = Numbering::default();
         for marker in MARKERS {
-            known.get_or_add(marker.as_bytes());
+            let token = known.get_or_add(marker.as_bytes());
+            known.alias(marker.to_ascii_uppercase().as_bytes(), token);
         }
-        known.alias(b"<UNK>", UNKNOWN);
         let mut tokens = vec![END];
         let mut last_name = String::from("the text");
         for lines in texts {
