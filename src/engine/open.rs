@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "neural")]
 use super::network;
-use crate::base::{Bytes, Container, Device, Error, Input, LoadMode, Monitor, Precision, Result};
+use crate::base::{Bytes, Container, Device, Error, ErrorKind, Input, LoadMode, Monitor, Precision, Result};
 use crate::lm::Model;
 use crate::ngram::{self, ArpaOptions, NgramModel};
 use crate::text::Lines;
@@ -32,7 +32,27 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
     if is_network_path(path) {
         return network::open(path, options);
     }
-    ModelFile::open(path, options.load_mode)?.into_model(options)
+    let file = ModelFile::open(path, options.load_mode).map_err(|error| match error.kind() {
+        ErrorKind::NotFound if looks_like_hub_name(path) => {
+            Error::new(ErrorKind::NotFound, format!("{error}; for a download, write hf:{}", path.display()))
+        }
+        _ => error,
+    })?;
+    if matches!(file, ModelFile::Arpa(_)) && is_part_of_network(path) {
+        return Err(Error::invalid("this is only a part of a model; give the folder that it is in").at(path.display()));
+    }
+    file.into_model(options)
+}
+
+/// Whether `path` is `OWNER/NAME`, with no such folder and no file type at its end.
+fn looks_like_hub_name(path: &Path) -> bool {
+    let has_type = path.extension().is_some_and(|ending| ending.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic));
+    path.is_relative() && path.iter().count() == 2 && !has_type && !path.parent().is_some_and(Path::exists)
+}
+
+fn is_part_of_network(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ["safetensors", "bin", "json"].iter().any(|known| ending == *known))
+        && path.with_file_name("config.json").exists()
 }
 
 /// Opens a model file that is already in memory or mapped; `name` stands for it in messages.

@@ -35,6 +35,9 @@ fn what_cannot_be_opened_is_named() {
     assert_error(attempt(b"mmap lm http://kheafield.com/code format version 5\n\0"), &["given: ", "KenLM binary"]);
     assert_error(attempt(THREE_SENTENCES.as_bytes()), &["given: ", "lugha ngram build"]);
     assert_eq!(open(Path::new("no/such/model.lugha")).err().unwrap().kind(), ErrorKind::NotFound);
+    assert_error(open(Path::new("owner/name-0.5b")), &["no such file", "write hf:owner/name-0.5b"]);
+    assert!(!open(Path::new("models/news.lugha")).err().unwrap().to_string().contains("hf:"));
+    assert_error(open(&case("../../neural/fixtures/gpt2/model.safetensors")), &["give the folder"]);
     let newer = serde_json::json!({"layout": "newer", "counts": [3], "nfc": true, "normalised": true});
     assert_error(NgramModel::from_container(Container::new("ngram", &newer).unwrap()), &["\"newer\"", "upgrade"]);
 }
