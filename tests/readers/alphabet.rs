@@ -49,6 +49,22 @@ fn every_file_layout_gives_the_same_alphabet() {
 }
 
 #[test]
+fn a_vocab_json_gets_the_added_tokens_that_have_columns() {
+    let folder = tempfile::tempdir().unwrap();
+    let with = |name: &str, text: &str| {
+        fs::write(folder.path().join(name), text).unwrap();
+        Alphabet::open(&folder.path().join("vocab.json"), &AlphabetOptions::default())
+    };
+    let alone = with("vocab.json", r#"{"|": 0, "a": 1, "[PAD]": 2}"#).unwrap();
+    assert!(alone.check_columns(5, "visit.npy").unwrap_err().to_string().contains("added_tokens.json"));
+    let added = with("added_tokens.json", r#"{"ch": 4, "<s>": 3, "[PAD]": 2}"#).unwrap();
+    assert_eq!((&*spellings(&added), added.blank()), (" ,a,,,ch", 2));
+    assert_eq!(with("config.json", r#"{"vocab_size": 5}"#).unwrap().len(), 5);
+    assert_eq!(with("config.json", r#"{"vocab_size": 3}"#).unwrap().len(), 3);
+    assert!(with("added_tokens.json", "{").unwrap_err().to_string().contains("added_tokens.json: "));
+}
+
+#[test]
 fn wrong_files_are_refused_with_the_cause() {
     for (text, cause) in [
         ("", "lists no tokens"),

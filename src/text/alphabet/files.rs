@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use foldhash::HashMap;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::base::{Error, Result};
-use crate::text::{Lines, is_blank};
+use crate::text::{Lines, is_blank, read_to_string};
 
 const SPACES: [char; 2] = [' ', '\t'];
 
@@ -20,7 +21,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<String>> {
     // A list may open with the token `[`, `{` or `[PAD]`, but then no quoted string follows at once.
     let start: String = lines.iter().flat_map(|line| line.chars()).filter(|c| !c.is_whitespace()).take(2).collect();
     let names = if matches!(&*start, "{\"" | "[\"" | "[[") {
-        from_json(&lines.join("\n")).map_err(|error| error.at(path.display()))?
+        with_added_tokens(from_json(&lines.join("\n")).map_err(|error| error.at(path.display()))?, path)?
     } else {
         from_lines(&lines, path)?
     };
@@ -50,6 +51,24 @@ fn from_json(text: &str) -> Result<Vec<String>> {
         },
     });
     in_order(numbered.collect::<Result<_>>()?)
+}
+
+/// `names`, and after them what the `added_tokens.json` of a Hugging Face folder adds to its `vocab.json`.
+/// Most fine-tuned models have columns for those tokens; `config.json` tells the ones that have not.
+fn with_added_tokens(mut names: Vec<String>, path: &Path) -> Result<Vec<String>> {
+    let (added, config) = (path.with_file_name("added_tokens.json"), path.with_file_name("config.json"));
+    if !path.ends_with("vocab.json") || !added.is_file() {
+        return Ok(names);
+    }
+    let columns = if config.is_file() { read_json::<Value>(&config)?["vocab_size"].as_u64() } else { None };
+    let mut by_id: HashMap<u64, String> =
+        read_json::<HashMap<String, u64>>(&added)?.into_iter().map(|(name, id)| (id, name)).collect();
+    names.extend((names.len() as u64..columns.unwrap_or(u64::MAX)).map_while(|id| by_id.remove(&id)));
+    Ok(names)
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_to_string(path)?).map_err(|cause| Error::bad_input(cause).at(path.display()))
 }
 
 /// One token a line, alone, with Kaldi's id or with SentencePiece's score. Blank lines mean nothing,

@@ -73,7 +73,8 @@ pub struct Alphabet {
 }
 
 impl Alphabet {
-    /// Reads one token a line, Kaldi's `token id` lines, a `vocab.json` or a JSON array.
+    /// Reads one token a line, Kaldi's `token id` lines, a JSON array, or a `vocab.json` with any
+    /// `added_tokens.json` beside it.
     pub fn open(path: &Path, options: &AlphabetOptions) -> Result<Self> {
         Self::build(files::read(path)?, path.display().to_string(), options)
     }
@@ -162,6 +163,8 @@ impl Alphabet {
             format!("if the blank is not listed, pass --blank {listed}, or --blank insert:0 if it comes first")
         } else if columns == *listed {
             "the blank is one of them, so name it with --blank".to_owned()
+        } else if columns == listed + 2 && source.ends_with("vocab.json") {
+            "if the model has an added_tokens.json, put it in the same folder".to_owned()
         } else {
             "use the tokens of the model that made it, with one row for each frame".to_owned()
         };
