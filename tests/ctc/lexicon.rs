@@ -22,7 +22,7 @@ fn only_listed_words_are_written() {
 #[test]
 fn later_words_choose_among_homophones() {
     let phones = alphabet("DH EH R IH Z D AO G T UW");
-    let entries = ";;; phones\nthere DH EH R\ntheir DH EH R\nis IH Z\ndog D AO G\ndog(2) D UW G\n";
+    let entries = ";;; phones\nthere DH EH R\ntheir DH EH R\nis IH Z\ndog D AO G\ndog(2) D UW G # dialect\n";
     let text = "there is\ntheir dog\nthere is\ntheir dog\n";
     for text in [text.to_owned(), spaced_out(text)] {
         let decoder = held(&phones, entries, Some(&text), &Settings::default());

@@ -153,7 +153,9 @@ impl Lexicon {
         let longest_spelling = by_spelling.keys().map(|spelling| spelling.len()).max().unwrap_or(0);
         let mut builder = Builder { alphabet, by_spelling, longest_spelling, nodes: HashMap::default(), links: vec![] };
         let (mut words, mut ids, margins) = (Vec::new(), HashMap::default(), margins(alphabet));
+        let has_comments = alphabet.vocabulary().token(b"#").is_none();
         while let Some(line) = lines.next_text()? {
+            let line = line.split_once(" # ").filter(|_| has_comments).map_or(line, |(entry, _)| entry);
             let fields: Vec<&str> = line.split([' ', '\t']).filter(|field| !field.is_empty()).collect();
             let Some((word, names)) = fields.split_first() else { continue };
             let word = unnumbered(word);
