@@ -94,6 +94,8 @@ def bleu(translations: list[str]) -> float:
 def translate(name: str, precision: str, batch: int, lines: int) -> Figures:
     report, source = WORK / "report.json", text_file("source.txt", news("en", lines))
     search = ["--prefix", PREFIX, "--beam", 4, "--stopping", "full", "--batch-size", batch, "--threads", THREADS]
+    # The peer translates long lines whole, so Lugha must too.
+    search += ["--long-input", "refuse"]
     figures = lugha("translate", "--model", converted(name, precision), *search, "--report", report, source)
     counts = json.loads(report.read_text())
     translations = figures["output"].split("\n")[:-1]

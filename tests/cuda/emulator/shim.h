@@ -18,7 +18,8 @@ using std::min;
 inline std::string removed_barrier;
 
 inline void barrier(const char *file, int line) {
-    if (removed_barrier.empty() || removed_barrier != std::string(std::strrchr(file, '/') + 1) + ":" + std::to_string(line)) {
+    if (removed_barrier.empty() ||
+        removed_barrier != std::string(std::strrchr(file, '/') + 1) + ":" + std::to_string(line)) {
         fibres::wait_for(fibres::Wait::Block);
     }
 }
@@ -62,7 +63,9 @@ template <bool BF16> void warp_product(float (&c)[4], unsigned a0, unsigned a1, 
     struct Fragments {
         float a[2][2], b[2];
     };
-    const auto number = [](unsigned short bits) { return BF16 ? __uint_as_float(unsigned(bits) << 16) : f16_to_float(bits); };
+    const auto number = [](unsigned short bits) {
+        return BF16 ? __uint_as_float(unsigned(bits) << 16) : f16_to_float(bits);
+    };
     const Fragments *lanes = fibres::exchange(
         Fragments{{{number(a0), number(a0 >> 16)}, {number(a1), number(a1 >> 16)}}, {number(b), number(b >> 16)}});
     const unsigned g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
