@@ -125,9 +125,9 @@ typedef enum {
 
 // What to do with a source that is longer than the model takes.
 typedef enum {
-    // Translate its sentences one by one, and join the results.
+    // Translate its sentences one by one, and join the results. So too with any source of over 64 tokens.
     LUGHA_LONG_INPUT_SPLIT = 0,
-    // Fail.
+    // Fail. Every other source goes to the model whole.
     LUGHA_LONG_INPUT_REFUSE = 1,
 } lugha_long_input;
 

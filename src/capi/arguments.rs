@@ -73,6 +73,14 @@ pub(super) fn area(rows: usize, columns: usize) -> Result<usize> {
     rows.checked_mul(columns).ok_or_else(|| Error::invalid(format!("no array can hold {rows} x {columns} items")))
 }
 
+/// The number of scores in `frames` frames. With no columns they would pass for no frames at all.
+pub(super) fn frame_area(frames: usize, columns: usize) -> Result<usize> {
+    if frames > 0 && columns == 0 {
+        return Err(Error::invalid(format!("there are {frames} frames of 0 columns")));
+    }
+    area(frames, columns)
+}
+
 /// A UTF-8 string, or `None` for null.
 pub(super) unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {
     // SAFETY: the ABI's contract.

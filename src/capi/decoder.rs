@@ -4,7 +4,9 @@ use std::ffi::c_char;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::alphabet::{lugha_alphabet, lugha_lexicon};
-use super::arguments::{area, array, check_reserved, file_path, put, read_options, required, texts, write_options};
+use super::arguments::{
+    array, check_reserved, file_path, frame_area, put, read_options, required, texts, write_options,
+};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Outcome};
 use super::model::lugha_model;
@@ -118,7 +120,7 @@ unsafe fn utterances<'a>(
     // SAFETY: the ABI's contract.
     unsafe {
         let all = array(values, count, "values")?.iter().zip(array(frames, count, "frames")?);
-        all.map(|(&values, &frames)| array(values, area(frames, columns)?, "values[i]")).collect()
+        all.map(|(&values, &frames)| array(values, frame_area(frames, columns)?, "values[i]")).collect()
     }
 }
 

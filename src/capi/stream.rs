@@ -1,6 +1,6 @@
 //! Decoding frames as they arrive.
 
-use super::arguments::{area, array, required};
+use super::arguments::{array, frame_area, required};
 use super::decoder::lugha_decoder;
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Exclusive};
@@ -42,7 +42,7 @@ pub unsafe extern "C" fn lugha_stream_push(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::call(error, || {
-            let values = array(values, area(frames, columns)?, "values")?;
+            let values = array(values, frame_area(frames, columns)?, "values")?;
             Ok(required(stream, "stream")?.stream.enter()?.push(values, columns)?)
         })
     }

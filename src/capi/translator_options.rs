@@ -23,9 +23,9 @@ pub enum lugha_stopping {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum lugha_long_input {
-    /// Translate its sentences one by one, and join the results.
+    /// Translate its sentences one by one, and join the results. So too with any source of over 64 tokens.
     LUGHA_LONG_INPUT_SPLIT = 0,
-    /// Fail.
+    /// Fail. Every other source goes to the model whole.
     LUGHA_LONG_INPUT_REFUSE = 1,
 }
 

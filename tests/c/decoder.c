@@ -120,6 +120,7 @@ TEST(wrong_frames_are_refused) {
     lugha_decoder *decoder = ferry_decoder(NULL, NULL);
     float values[COLUMNS + 1] = {0};
     lugha_result *result;
+    FAILS(LUGHA_INVALID_ARGUMENT, "0 columns", lugha_decoder_decode(decoder, values, 1, 0, NULL, &result, &error));
     FAILS(LUGHA_BAD_INPUT, "33 columns", lugha_decoder_decode(decoder, values, 1, COLUMNS + 1, NULL, &result, &error));
     FAILS(LUGHA_INVALID_ARGUMENT, "hold",
           lugha_decoder_decode(decoder, values, SIZE_MAX, COLUMNS, NULL, &result, &error));

@@ -83,6 +83,15 @@ fn takes_several_models_and_a_lexicon() {
 }
 
 #[test]
+fn an_unrecognised_separator_is_pointed_out() {
+    let folder = Folder::new();
+    assert_eq!(folder.run("decode set/two.npy").2, "");
+    folder.write("tokens.txt", format!("<blank> <gap> {}", spaced_out(ENGLISH)).replace(' ', "\n"));
+    assert!(folder.run("decode set/two.npy").2.contains("words will run together"));
+    assert_eq!(folder.run("decode set/two.npy --separator <gap>"), (0, "two a log ran\n".into(), String::new()));
+}
+
+#[test]
 fn bad_input_is_named() {
     let (folder, width) = (Folder::new(), english().len());
     let good = npy(&spell(&english(), "a cat"), width);
@@ -120,6 +129,11 @@ fn tuning_finds_settings_that_decode_reads_back() {
     let decode = "decode set/one.npy --lm-text story.txt --settings tuned.toml";
     assert_eq!(folder.output(decode), "one the cat sat\n");
     assert_eq!(folder.output(&format!("{decode} --lm-weight 0")), "one the kat sat\n");
+    assert_eq!(folder.output(tune), "WER 33.33 before and 0.00 after tuning, on 6 words\n", "settings are replaced");
+    for input in ["right.txt", "story.txt", "set/one.npy"] {
+        folder.fails(&tune.replace("tuned.toml", input), 2, "holds no settings");
+    }
     folder.write("right.txt", "one THE CAT SAT\n");
+    folder.fails(&tune.replace("tuned.toml", "nowhere/tuned.toml"), 1, "nowhere: no such");
     folder.fails(tune, 1, "right.txt: no line has the id \"two\"");
 }

@@ -105,6 +105,7 @@ fn totals_count_ends_and_unknown_words_but_no_blank_lines() {
     let model = open(&case("plain.arpa")).unwrap();
     let sums = totals(&model, lines("a b c\n\n <s> c  a zé </s>\n"), 1);
     assert_eq!((sums.sentences, sums.tokens, sums.oov, sums.characters), (2, 8, 1, 13));
+    assert_eq!(totals(&model, lines("<S> a b c </S>\n"), 1).characters, 6);
     // The unknown word costs the back-off of "a" and the unigram: -0.3 - 1.5.
     let expected = [10_f64.powf(5.57 / 8.0), 10_f64.powf(3.77 / 7.0), 5.57 * 10_f64.log2() / 13.0];
     for (actual, expected) in

@@ -132,7 +132,8 @@ fn a_paragraph_is_split_only_if_it_is_to_be_translated() {
     let (model, paragraph) = (open_f32(&fixture("t5")), [LINES[5]; 4].join(" "));
     let is_split = |settings: Settings, text: &str, target_prefix| {
         let settings = Settings { min_length: settings.max_length, ..settings };
-        let mut translator = Translator::new(&[model.clone()], None, &settings, 1, &Monitor::default()).unwrap();
+        let mut translator =
+            Translator::new(std::slice::from_ref(&model), None, &settings, 1, &Monitor::default()).unwrap();
         let found = translator.translate(&[Source { text, target_prefix }], &Monitor::default()).unwrap();
         // Each sentence gives twelve tokens.
         found[0][0].tokens.len() >= 24
@@ -163,7 +164,7 @@ fn a_target_prefix_follows_the_language_tag() {
     let languages =
         |to: &str| Settings { source_language: Some("eng_Latn".into()), target_language: Some(to.into()), ..short() };
     let run = |settings: &Settings, target_prefix| {
-        let mut translator = Translator::new(&[model.clone()], None, settings, 1, &Monitor::default())?;
+        let mut translator = Translator::new(std::slice::from_ref(&model), None, settings, 1, &Monitor::default())?;
         translator
             .translate(&[Source { text: LINES[0], target_prefix }], &Monitor::default())
             .map(|mut l| l.remove(0).remove(0))
@@ -182,7 +183,7 @@ fn a_task_may_be_named_given_or_written_in_the_line_and_its_absence_is_noticed()
         let heard = Arc::new(Mutex::new(0));
         let counter = Arc::clone(&heard);
         let monitor = Monitor::default().with_log(move |_, _| *counter.lock().unwrap() += 1);
-        let mut translator = Translator::new(&[model.clone()], None, &settings, 1, &monitor).unwrap();
+        let mut translator = Translator::new(std::slice::from_ref(&model), None, &settings, 1, &monitor).unwrap();
         (translator.translate(&[line.into(); 2], &monitor).unwrap(), *heard.lock().unwrap())
     };
     let expected = run(short(), "German: Rain");

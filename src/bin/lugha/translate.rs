@@ -253,8 +253,7 @@ impl Job<'_> {
             self.report.seconds += started.elapsed().as_secs_f64();
             self.unreadable += u64::from(encoded.has_unknown());
             if encoded.has_unknown() && self.unreadable <= MOST_WARNINGS {
-                let problem = "the model cannot read some of the characters, so the translation will lack them";
-                self.terminal.monitor().warn(format_args!("{place}: {problem}"));
+                self.terminal.monitor().warn(format_args!("{place}: {}", Encoded::UNREADABLE));
             }
             tokens += encoded.source_tokens();
             group.push(encoded);

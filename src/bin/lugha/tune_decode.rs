@@ -1,10 +1,11 @@
 //! `lugha tune decode`: the decoder's weights, chosen for word error rate.
 
+use std::fs::Metadata;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lugha::Error;
-use lugha::engine::decode::{Tuned, tune};
+use lugha::engine::decode::{Settings, Tuned, tune};
 use lugha::metrics::Transcripts;
 use serde_json::json;
 
@@ -26,10 +27,28 @@ pub struct Arguments {
     decoder: DecoderArguments,
 }
 
+/// Finds what would go wrong with `output` before the long work starts. Only settings are ever replaced.
+fn check_output(output: &Path) -> Result<(), Failure> {
+    const LARGEST_SETTINGS: u64 = 1 << 20;
+    let is_other_file =
+        |old: Metadata| old.is_file() && (old.len() > LARGEST_SETTINGS || Settings::read(output).is_err());
+    if output.is_dir() || output.metadata().is_ok_and(is_other_file) {
+        return Err(Failure::Usage(format!(
+            "{} exists and holds no settings; choose another output",
+            output.display()
+        )));
+    }
+    if let Some(folder) = output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+        folder.metadata().map_err(|cause| Error::io(folder.display(), &cause))?;
+    }
+    Ok(())
+}
+
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     if !arguments.decoder.has_lm() {
         return Err(Failure::Usage("there is nothing to tune without --lm or --lm-text".into()));
     }
+    check_output(&arguments.output)?;
     let recordings = arguments.decoder.recordings()?;
     let transcripts = Transcripts::read(lines_of(&arguments.references)?)?;
     let reference = |id: &str| {

@@ -59,6 +59,13 @@ fn scored_tokens(alphabet: &Alphabet, lexicon: Option<&Lexicon>) -> (Arc<dyn Tok
     }
 }
 
+/// Whether the tokens write mostly Latin letters, whose words need spaces, and yet none writes one.
+fn lacks_separator(alphabet: &Alphabet) -> bool {
+    let spellings = || (0..alphabet.len() as Token).map(|token| alphabet.spelling(token));
+    let latin = spellings().filter(|spelling| spelling.iter().any(u8::is_ascii_alphabetic)).count();
+    2 * latin > alphabet.len() && !spellings().any(|spelling| spelling.contains(&b' '))
+}
+
 impl Fitted {
     fn new(lm: &Arc<dyn Model>, (tokens, end): (Arc<dyn Tokenizer>, Token), settings: &Settings) -> Result<Self> {
         Ok(Self { lm: Arc::clone(lm), bridged: adapt(Arc::clone(lm), tokens, end, &settings.word_costs())? })
@@ -96,6 +103,9 @@ impl Decoder {
                 .map_err(|error| if lms.len() > 1 { error.at(format_args!("language model {number}")) } else { error })
         };
         let lms = (1..).zip(lms).map(fit).collect::<Result<_>>()?;
+        if lexicon.is_none() && lacks_separator(&alphabet) {
+            monitor.warn("no token writes a space, so words will run together; name the separator, or give a lexicon");
+        }
         Self::assemble(alphabet, lexicon, lms, settings)
     }
 

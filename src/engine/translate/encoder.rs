@@ -42,6 +42,9 @@ pub struct Encoded {
 }
 
 impl Encoded {
+    /// The warning for a line of which [`Self::has_unknown`] holds.
+    pub const UNREADABLE: &str = "the model cannot read some of the characters, so the translation will lack them";
+
     /// The number of source tokens, markers included.
     pub fn source_tokens(&self) -> usize {
         self.sentences.iter().map(Vec::len).sum()

@@ -98,6 +98,9 @@ impl Translator {
     pub fn translate(&mut self, lines: &[Source<'_>], monitor: &Monitor) -> Result<Vec<Vec<Translation>>> {
         let encode = |(line, number)| self.encode(line).map_err(|error| error.at(format_args!("line {number}")));
         let encoded = lines.iter().zip(1u64..).map(encode).collect::<Result<Vec<_>>>()?;
+        for (number, _) in (1u64..).zip(&encoded).filter(|(_, line)| line.has_unknown()) {
+            monitor.warn(format_args!("line {number}: {}", Encoded::UNREADABLE));
+        }
         self.translate_encoded(&encoded, monitor)
     }
 

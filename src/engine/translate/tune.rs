@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Settings, Source, Translator};
+use super::{Settings, Source, Translation, Translator};
 use crate::base::{Error, Monitor, Result};
 use crate::lm::Model;
 use crate::metrics::Bleu;
@@ -54,14 +54,15 @@ pub fn tune(
         return Err(Error::bad_input("there is no sentence with a reference to tune on"));
     }
     let sources: Vec<Source<'_>> = sources.iter().map(|&text| text.into()).collect();
-    let bleu = |translator: &mut Translator| {
-        let lists = translator.translate(&sources, monitor)?;
-        let pairs = references.iter().zip(&lists);
-        Ok(pairs.map(|(reference, list)| Bleu::of(reference, &list[0].text)).sum::<Bleu>().score())
+    let score = |lists: Vec<Vec<Translation>>| {
+        references.iter().zip(&lists).map(|(reference, list)| Bleu::of(reference, &list[0].text)).sum::<Bleu>().score()
     };
     let plain = Settings { lm_weight: None, ..settings.clone() };
     let mut translator = Translator::new(models, None, &plain, threads, monitor)?;
-    let baseline: f64 = bleu(&mut translator)?;
+    let baseline = score(translator.translate(&sources, monitor)?);
+    // Whatever is to be said about the sources has been said, and no tuned setting changes their tokens.
+    let encoded = sources.iter().map(|line| translator.encode(line)).collect::<Result<Vec<_>>>()?;
+    let bleu = |translator: &mut Translator| translator.translate_encoded(&encoded, monitor).map(score);
     let mut axes = axes(lm.as_deref(), &translator);
     drop(translator);
     axes.retain(|axis| (axis.field)(&mut settings.clone()).is_none());
