@@ -11,6 +11,7 @@ mod faults;
 mod lexicon;
 #[cfg(feature = "neural")]
 mod networks;
+mod seams;
 mod speech;
 mod streaming;
 mod support;

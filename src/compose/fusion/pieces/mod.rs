@@ -1,11 +1,13 @@
 //! The bridge by which a language model over one set of pieces scores another set.
 //!
 //! Tokens are joined into text. A word is handed to the model, in the model's own pieces, once the
-//! next word begins or the sentence ends. Until then each of its characters pays a flat advance,
-//! which is refunded, so that a search does not favour hypotheses that put off ending a word.
+//! next word begins or the sentence ends. Until then each of its characters pays a flat advance, and
+//! so does each seam between the pieces that it will need. Both are refunded. They keep a search from
+//! favouring hypotheses that put off ending a word.
 
 mod reader;
 mod scorer;
+mod seams;
 mod spelling;
 
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use crate::base::{Error, Result};
 use crate::lm::{Info, Model, Scorer, ScorerOptions, Vector};
 use crate::text::{Token, Tokenizer};
 use scorer::PieceScorer;
+use seams::Seams;
 use spelling::Respelling;
 
 /// The advance for each character: about what a character costs under a good model.
@@ -32,6 +35,7 @@ pub struct PieceBridge {
     info: Info,
     lm: Arc<dyn Model>,
     respelling: Respelling,
+    seams: Seams,
     /// The text of each target token; empty for control tokens and the end token.
     spellings: Vec<Box<[u8]>>,
     /// Each token's advance.
@@ -67,6 +71,7 @@ impl PieceBridge {
             let ones = vec![1.0; tokens.len()];
             Vector::sparse(tokens, ones)
         };
+        let own_spellings = spelling::spellings(&*pieces);
         Ok(Self {
             info: Info {
                 tokenizer: target,
@@ -77,7 +82,8 @@ impl PieceBridge {
                 max_length: None,
                 device: lm.info().device,
             },
-            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &spellings)?,
+            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &own_spellings, &spellings)?,
+            seams: Seams::new(&own_spellings),
             lm,
             advances: Vector::dense(spellings.iter().map(|text| advance_on(text)).collect()),
             openers: marking(true),

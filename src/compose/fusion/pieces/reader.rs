@@ -14,6 +14,9 @@ const CACHE_LIMIT: usize = 1 << 15;
 /// The most pieces that carry over when a history outgrows the model's length and starts again.
 const CARRIED: usize = 128;
 
+/// The pieces of each way to write a text.
+type Forms = Vec<Arc<[Token]>>;
+
 /// The words that the model has read.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct History {
@@ -42,7 +45,7 @@ pub(super) struct Reader {
     bridge: Arc<PieceBridge>,
     scorer: Box<dyn Scorer>,
     /// The forms of words within a sentence, and at its opening.
-    forms: [HashMap<Box<[u8]>, Vec<Arc<[Token]>>>; 2],
+    forms: [HashMap<Box<[u8]>, Forms>; 2],
 }
 
 fn log_add(a: f32, b: f32) -> f32 {
@@ -113,7 +116,7 @@ impl Reader {
         self.scorer.retain(states)
     }
 
-    fn forms(&mut self, text: &[u8], opening: bool) -> Result<Vec<Arc<[Token]>>> {
+    fn forms(&mut self, text: &[u8], opening: bool) -> Result<Forms> {
         let cache = &mut self.forms[usize::from(opening)];
         if let Some(forms) = cache.get(text) {
             return Ok(forms.clone());

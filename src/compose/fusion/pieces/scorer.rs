@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::reader::{History, Reader, Reading};
+use super::seams::Seams;
 use super::{PieceBridge, advance_on};
 use crate::base::{Error, Result};
 use crate::lm::{Context, Rows, Scorer, ScorerOptions, StateId, check_batch};
@@ -19,6 +20,9 @@ struct State {
     history: History,
     /// Never starts with a space.
     unread: Arc<[u8]>,
+    /// The seams of the unread text that have paid their advance. Each pays one token late, so that all
+    /// tokens that continue a word owe the same.
+    seams_paid: u32,
 }
 
 impl State {
@@ -43,6 +47,8 @@ enum Next {
 
 struct Node {
     state: State,
+    /// The seams of the unread text.
+    seams: u32,
     /// For each [`Next`], once asked for: the reading of what is due, less the advance paid on it.
     readings: [Option<Reading>; 2],
     ending: Option<f32>,
@@ -50,8 +56,9 @@ struct Node {
 
 impl Node {
     /// What is owed before `next`, which must have been settled.
-    fn owed(&self, next: Next) -> f32 {
-        self.readings[next as usize].as_ref().map_or(0.0, |reading| reading.score)
+    fn owed(&self, next: Next, seams: &Seams) -> f32 {
+        let unpaid = self.seams as f32 - self.state.seams_paid as f32;
+        self.readings[next as usize].as_ref().map_or(seams.advance * unpaid, |reading| reading.score)
     }
 }
 
@@ -63,13 +70,14 @@ struct Nodes {
 }
 
 impl Nodes {
-    fn id(&mut self, state: State) -> StateId {
+    fn id(&mut self, state: State, seams: &Seams) -> StateId {
         match self.ids.entry(state) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {
                 let id = self.free.pop().unwrap_or(StateId(self.nodes.len() as u32));
                 self.nodes.resize_with(self.nodes.len().max(id.0 as usize + 1), || None);
-                let node = Node { state: entry.key().clone(), readings: [None, None], ending: None };
+                let state = entry.key().clone();
+                let node = Node { seams: seams.count(&state.unread), state, readings: [None, None], ending: None };
                 self.nodes[id.0 as usize] = Some(node);
                 *entry.insert(id)
             }
@@ -126,6 +134,7 @@ impl PieceScorer {
         for (&(id, next), mut reading) in missing.iter().zip(self.reader.read(&jobs)?) {
             let node = self.nodes.get_mut(id)?;
             reading.score -= advance_on(&node.state.unread[..node.state.due(next)]);
+            reading.score -= self.bridge.seams.advance * node.state.seams_paid as f32;
             node.readings[next as usize] = Some(reading);
         }
         Ok(())
@@ -142,7 +151,7 @@ impl PieceScorer {
         self.settle(from.iter().map(|&id| (id, Next::Opens)))?;
         let (mut missing, mut states) = (Vec::new(), Vec::new());
         for &id in from {
-            if let Node { ending: None, state, readings: [whole, _] } = self.nodes.get(id)? {
+            if let Node { ending: None, state, readings: [whole, _], .. } = self.nodes.get(id)? {
                 missing.push(id);
                 states.push(whole.as_ref().map_or(&state.history, |reading| &reading.history).state);
             }
@@ -152,7 +161,7 @@ impl PieceScorer {
         }
         for (&id, score) in missing.iter().zip(self.reader.endings(&states)?) {
             let node = self.nodes.get_mut(id)?;
-            node.ending = Some(node.owed(Next::Opens) + score);
+            node.ending = Some(node.owed(Next::Opens, &self.bridge.seams) + score);
         }
         Ok(())
     }
@@ -161,7 +170,7 @@ impl PieceScorer {
 impl Scorer for PieceScorer {
     fn start(&mut self, context: &Context<'_>) -> Result<StateId> {
         let history = self.reader.start(context.sentence_start)?;
-        let mut state = [self.nodes.id(State { history, unread: Arc::default() })];
+        let mut state = [self.nodes.id(State { history, unread: Arc::default(), seams_paid: 0 }, &self.bridge.seams)];
         for &token in context.prompt {
             self.advance(&{ state }, &[token], &mut state)?;
         }
@@ -177,7 +186,7 @@ impl Scorer for PieceScorer {
         for ((&id, &token), out) in from.iter().zip(tokens).zip(out) {
             let node = self.nodes.get(id)?;
             *out = match self.kind(token) {
-                Some(next) => node.owed(next) + self.bridge.advances.values()[token as usize],
+                Some(next) => node.owed(next, &self.bridge.seams) + self.bridge.advances.values()[token as usize],
                 None => node.ending.filter(|_| token == end).unwrap_or(0.0),
             };
         }
@@ -189,17 +198,18 @@ impl Scorer for PieceScorer {
         self.settle_before(from, tokens)?;
         let mut text = Vec::new();
         for ((&id, &token), next) in from.iter().zip(tokens).zip(next) {
-            let Node { state, readings, .. } = self.nodes.get(id)?;
+            let Node { state, seams, readings, .. } = self.nodes.get(id)?;
             let Some(kind) = self.kind(token) else {
                 *next = id;
                 continue;
             };
             let history = readings[kind as usize].as_ref().map_or(&state.history, |reading| &reading.history).clone();
+            let seams_paid = if readings[kind as usize].is_some() { 0 } else { *seams };
             text.clear();
             text.extend_from_slice(&state.unread[state.due(kind)..]);
             text.extend_from_slice(&self.bridge.spellings[token as usize]);
             let spaces = text.iter().take_while(|&&byte| byte == b' ').count();
-            *next = self.nodes.id(State { history, unread: text[spaces..].into() });
+            *next = self.nodes.id(State { history, unread: text[spaces..].into(), seams_paid }, &self.bridge.seams);
         }
         Ok(())
     }
@@ -218,8 +228,8 @@ impl Scorer for PieceScorer {
         for (row, &id) in from.iter().enumerate() {
             let node = self.nodes.get(id)?;
             rows.add_vector(row, weight, &self.bridge.advances);
-            rows.add_vector(row, weight * node.owed(Next::Opens), &self.bridge.openers);
-            rows.add_vector(row, weight * node.owed(Next::Continues), &self.bridge.continuers);
+            rows.add_vector(row, weight * node.owed(Next::Opens, &self.bridge.seams), &self.bridge.openers);
+            rows.add_vector(row, weight * node.owed(Next::Continues, &self.bridge.seams), &self.bridge.continuers);
             rows.add_entry(row, self.bridge.info.end, weight * node.ending.unwrap_or(0.0));
         }
         Ok(())

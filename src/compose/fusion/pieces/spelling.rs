@@ -54,12 +54,12 @@ pub(super) struct Respelling {
 }
 
 impl Respelling {
-    /// From a target with these `target` spellings to the model that `lm` describes.
-    pub fn new(lm: &Info, target: &[Box<[u8]>]) -> Result<Self> {
+    /// From a target with these `target` spellings to the model that `lm` describes, which has its `own`.
+    pub fn new(lm: &Info, own: &[Box<[u8]>], target: &[Box<[u8]>]) -> Result<Self> {
         let mut respelling = Self {
             tokenizer: Arc::clone(&lm.tokenizer),
             unknown: lm.unknown.filter(|&unknown| unknown != lm.end),
-            model_case: Case::of(&spellings(&*lm.tokenizer)),
+            model_case: Case::of(own),
             target_case: Case::of(target),
             endings: vec![lm.end],
         };
