@@ -13,14 +13,15 @@ const LIST_LENGTH: usize = 24;
 const BATCH_TOKENS: usize = 1 << 15;
 
 pub struct Lists {
-    lists: Vec<Vec<Hypothesis>>,
-    /// The texts of all lists, one after another.
+    /// Each utterance's hypotheses, with their places in `sentences`.
+    lists: Vec<Vec<(Hypothesis, usize)>>,
+    /// The texts of all lists, in the order in which they came.
     sentences: Vec<Vec<Token>>,
     /// One for each language model.
     scores: Vec<Option<Scored>>,
 }
 
-/// The bridge that was last used, and its score of each sentence.
+/// The bridge that was last used, and its score of each sentence that had come by then.
 type Scored = (Arc<dyn Model>, Vec<f32>);
 
 /// The total of each sentence. All take their next token in one call.
@@ -64,35 +65,48 @@ impl Lists {
         let (lm_weights, max_delay) =
             (weights.collect(), decoder.settings.max_delay.max(Settings::default().max_delay));
         let quick = Settings { lm_weights, n_best: LIST_LENGTH, max_delay, ..decoder.settings.clone() };
-        let lists =
+        let found =
             decoder.with_settings(&quick)?.decode_batch(utterances, decoder.alphabet.len(), threads, monitor)?;
+        let mut lists = Self { lists: vec![Vec::new(); found.len()], sentences: Vec::new(), scores: vec![None; count] };
+        lists.merge(decoder, found).map(|()| lists)
+    }
+
+    /// Adds to each utterance's list the texts that a search has `found`, and that it lacks.
+    pub fn merge(&mut self, decoder: &Decoder, found: Vec<Vec<Hypothesis>>) -> Result<()> {
         let (tokenizer, _) = scored_tokens(&decoder.alphabet, decoder.lexicon.as_ref());
-        let encode = |hypothesis: &Hypothesis| {
-            let mut tokens = Vec::new();
-            tokenizer.encode(&hypothesis.text, &mut tokens).map(|()| tokens)
-        };
-        let sentences = lists.iter().flatten().map(encode).collect::<Result<_>>()?;
-        Ok(Self { lists, sentences, scores: vec![None; count] })
+        for (list, hypotheses) in self.lists.iter_mut().zip(found) {
+            for hypothesis in hypotheses {
+                if list.iter().all(|(known, _)| known.text != hypothesis.text) {
+                    let mut tokens = Vec::new();
+                    tokenizer.encode(&hypothesis.text, &mut tokens)?;
+                    list.push((hypothesis, self.sentences.len()));
+                    self.sentences.push(tokens);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The text of each list that `decoder` scores highest.
     pub fn choose(&mut self, decoder: &Decoder, threads: usize, monitor: &Monitor) -> Result<Vec<String>> {
         let weights = decoder.settings.weights(decoder.lms.len());
         let bonus = if weights.iter().any(|&weight| weight > 0.0) { decoder.settings.word_bonus } else { 0.0 };
-        let unsteered =
-            |hypothesis: &Hypothesis| hypothesis.acoustic + f64::from(bonus) * hypothesis.words.len() as f64;
-        let mut sums: Vec<f64> = self.lists.iter().flatten().map(unsteered).collect();
+        let mut sums = vec![0.0; self.sentences.len()];
         for ((fitted, known), weight) in decoder.lms.iter().zip(&mut self.scores).zip(weights) {
-            if known.as_ref().is_none_or(|(bridge, _)| !Arc::ptr_eq(bridge, &fitted.bridged)) {
-                *known =
-                    Some((Arc::clone(&fitted.bridged), totals(&fitted.bridged, &self.sentences, threads, monitor)?));
+            known.take_if(|(bridge, _)| !Arc::ptr_eq(bridge, &fitted.bridged));
+            let (bridge, scores) = known.get_or_insert_with(|| (Arc::clone(&fitted.bridged), Vec::new()));
+            if weight > 0.0 {
+                if scores.len() < self.sentences.len() {
+                    scores.extend(totals(bridge, &self.sentences[scores.len()..], threads, monitor)?);
+                }
+                sums.iter_mut().zip(&*scores).for_each(|(sum, score)| *sum += f64::from(weight * score));
             }
-            let scores = known.iter().filter(|_| weight > 0.0).flat_map(|(_, scores)| scores);
-            sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += f64::from(weight * score));
         }
-        let mut sums = sums.into_iter();
-        let best = |list: &Vec<Hypothesis>| {
-            let first_best = list.iter().zip(&mut sums).min_by(|a, b| b.1.total_cmp(&a.1));
+        let total = |(hypothesis, place): &(Hypothesis, usize)| {
+            hypothesis.acoustic + f64::from(bonus) * hypothesis.words.len() as f64 + sums[*place]
+        };
+        let best = |list: &Vec<(Hypothesis, usize)>| {
+            let first_best = list.iter().min_by(|a, b| total(b).total_cmp(&total(a)));
             first_best.map(|(hypothesis, _)| hypothesis.text.clone()).unwrap_or_default()
         };
         Ok(self.lists.iter().map(best).collect())

@@ -12,6 +12,8 @@ use crate::metrics::{Errors, character_errors, word_errors};
 const STRIDES: [i32; 3] = [4, 2, 1];
 /// The most passes over all knobs in one round.
 const PASSES: usize = 3;
+/// The most searches with a network, after the first.
+const SEARCHES: usize = 3;
 
 /// The outcome of [`tune`].
 #[derive(Clone, Debug)]
@@ -51,6 +53,10 @@ impl Knob {
 /// Word errors, and the character errors that decide between equals.
 type Outcome = (Errors, u64);
 
+fn rank((words, characters): &Outcome) -> (u64, u64) {
+    (words.total(), *characters)
+}
+
 struct Trials<'a> {
     decoder: &'a Decoder,
     utterances: Vec<&'a [f32]>,
@@ -59,6 +65,7 @@ struct Trials<'a> {
     monitor: &'a Monitor,
     knobs: Vec<Knob>,
     lists: Option<Lists>,
+    searches: usize,
     /// By the number of steps that each knob is turned.
     outcomes: HashMap<Vec<i32>, Outcome>,
 }
@@ -70,38 +77,48 @@ impl Trials<'_> {
         self.knobs.iter().zip(point).all(|(knob, &steps)| knob.turn(&mut settings, steps)).then_some(settings)
     }
 
-    /// The errors under `settings`: of the lists' choices if there are lists, unless a search is `demanded`.
-    fn judge(&mut self, settings: &Settings, demanded: bool) -> Result<Outcome> {
-        let decoder = self.decoder.with_settings(&Settings { n_best: 1, ..settings.clone() })?;
-        let texts = match self.lists.as_mut().filter(|_| !demanded) {
-            Some(lists) => lists.choose(&decoder, self.threads, self.monitor)?,
-            None => {
-                let (monitor, stage) = (self.monitor.clone(), format!("trial {}", self.outcomes.len() + 1));
-                let monitor = self.monitor.clone().with_progress(move |progress| {
-                    // Cancellation is seen by the decoder's own next check.
-                    let _ = monitor.progress(&stage, progress.done, progress.total);
-                });
-                let results = decoder.decode_batch(&self.utterances, decoder.alphabet.len(), self.threads, &monitor)?;
-                results.into_iter().map(|mut hypotheses| hypotheses.swap_remove(0).text).collect()
-            }
-        };
+    fn count_errors(&self, texts: &[String]) -> Outcome {
         let mut outcome = Outcome::default();
         for (text, reference) in texts.iter().map(|text| text.to_lowercase()).zip(&self.references) {
             outcome.0 += word_errors(reference, &text);
             outcome.1 += character_errors(reference, &text).total();
         }
-        Ok(outcome)
+        outcome
+    }
+
+    /// The errors of a search under `settings`. What it finds joins the lists, if there are any.
+    fn search(&mut self, settings: &Settings) -> Result<Outcome> {
+        self.searches += 1;
+        let decoder = self.decoder.with_settings(&Settings { n_best: 1, ..settings.clone() })?;
+        let (monitor, stage) = (self.monitor.clone(), format!("trial {}", self.searches));
+        let monitor = self.monitor.clone().with_progress(move |progress| {
+            // Cancellation is seen by the decoder's own next check.
+            let _ = monitor.progress(&stage, progress.done, progress.total);
+        });
+        let found = decoder.decode_batch(&self.utterances, decoder.alphabet.len(), self.threads, &monitor)?;
+        let texts: Vec<String> = found.iter().map(|hypotheses| hypotheses[0].text.clone()).collect();
+        if let Some(lists) = &mut self.lists {
+            lists.merge(&decoder, found)?;
+            self.outcomes.clear();
+        }
+        Ok(self.count_errors(&texts))
+    }
+
+    /// The errors under `settings`: of the lists' choices if there are lists, or else of a search.
+    fn judge(&mut self, settings: &Settings) -> Result<Outcome> {
+        let Some(lists) = &mut self.lists else { return self.search(settings) };
+        let texts = lists.choose(&self.decoder.with_settings(settings)?, self.threads, self.monitor)?;
+        Ok(self.count_errors(&texts))
     }
 
     /// The errors at `point`, to be minimised; `None` if it is out of range.
     fn run(&mut self, point: &[i32]) -> Result<Option<(u64, u64)>> {
         let Some(settings) = self.settings(point) else { return Ok(None) };
         if !self.outcomes.contains_key(point) {
-            let outcome = self.judge(&settings, false)?;
+            let outcome = self.judge(&settings)?;
             self.outcomes.insert(point.to_vec(), outcome);
         }
-        let (words, characters) = &self.outcomes[point];
-        Ok(Some((words.total(), *characters)))
+        Ok(Some(rank(&self.outcomes[point])))
     }
 
     /// Moves `point` along one knob for as long as that helps, and says whether it did.
@@ -119,11 +136,56 @@ impl Trials<'_> {
         }
         Ok(point[knob] != start)
     }
+
+    /// The best point that the pattern search reaches from `point`.
+    fn optimise(&mut self, mut point: Vec<i32>) -> Result<Vec<i32>> {
+        self.run(&point)?;
+        for stride in STRIDES {
+            for _ in 0..PASSES {
+                let mut moved = false;
+                for knob in 0..point.len() {
+                    moved |= self.descend(&mut point, knob, stride)?;
+                }
+                if !moved {
+                    break;
+                }
+            }
+        }
+        Ok(point)
+    }
+
+    /// The settings at a point that was tried, or lies between two that were.
+    fn settings_within(&self, point: &[i32]) -> Settings {
+        self.settings(point).expect("the search stays in range")
+    }
+
+    /// Lets the lists propose points and the search judge them, and returns the search's best. The lists know
+    /// nothing of pruning, so if they insist on a point that lost, the one halfway to it is searched.
+    fn alternate(&mut self, origin: Vec<i32>) -> Result<Tuned> {
+        let before = self.search(&self.settings_within(&origin))?;
+        let mut searched = vec![origin.clone()];
+        let (mut best, mut after) = (origin, before);
+        for _ in 0..SEARCHES {
+            let mut point = self.optimise(best.clone())?;
+            while point != best && searched.contains(&point) {
+                point.iter_mut().zip(&best).for_each(|(steps, best)| *steps = best + (*steps - best) / 2);
+            }
+            if point == best {
+                break;
+            }
+            let outcome = self.search(&self.settings_within(&point))?;
+            searched.push(point.clone());
+            if rank(&outcome) < rank(&after) {
+                (best, after) = (point, outcome);
+            }
+        }
+        Ok(Tuned { settings: self.settings_within(&best), before: before.0, after: after.0 })
+    }
 }
 
 /// Tunes the language models' weights, the word bonus and the costs of unknown words on `examples`, each
 /// of which is an utterance and its right text. Letter case is ignored. The search's width is left alone.
-/// With a network among the models, the trials choose from n-best lists, and only the first and last search.
+/// With a network among the models, the trials choose from n-best lists, which a few searches check and add to.
 pub fn tune(decoder: &Decoder, examples: &[(&Emissions, &str)], threads: usize, monitor: &Monitor) -> Result<Tuned> {
     if decoder.lms.is_empty() {
         return Err(Error::invalid("there is nothing to tune without a language model"));
@@ -151,27 +213,13 @@ pub fn tune(decoder: &Decoder, examples: &[(&Emissions, &str)], threads: usize, 
         threads,
         monitor,
         knobs,
+        searches: 0,
         outcomes: HashMap::new(),
     };
-    let mut point = origin.clone();
-    trials.run(&point)?;
-    for stride in STRIDES {
-        for _ in 0..PASSES {
-            let mut moved = false;
-            for knob in 0..point.len() {
-                moved |= trials.descend(&mut point, knob, stride)?;
-            }
-            if !moved {
-                break;
-            }
-        }
-    }
-    let [own, best] = [&origin, &point].map(|point| trials.settings(point).expect("the search stays in range"));
-    let [mut before, mut after] = [&origin, &point].map(|point| trials.outcomes[point].0);
     if has_network {
-        before = trials.judge(&own, true)?.0;
-        after = if point == origin { before } else { trials.judge(&best, true)?.0 };
+        return trials.alternate(origin);
     }
-    let (settings, after) = if after.total() <= before.total() { (best, after) } else { (own, before) };
-    Ok(Tuned { settings, before, after })
+    let best = trials.optimise(origin.clone())?;
+    let [before, after] = [&origin, &best].map(|point| trials.outcomes[point].0);
+    Ok(Tuned { settings: trials.settings_within(&best), before, after })
 }
