@@ -137,7 +137,7 @@ def compare_network(arguments: argparse.Namespace, dev: Set, test: Set) -> None:
     wers: list[float] = []
     for name, extra in (
         ("4-gram", []),
-        ("4-gram and distilgpt2", ["--lm", NETWORK, "--beam", 10, "--beam-threshold", 9]),
+        ("4-gram and distilgpt2", ["--lm", NETWORK, "--beam", 32]),
     ):
         models = ["--tokens", arguments.tokens, "--lm", arguments.work / "novels.lugha", *extra]
         settings = arguments.work / f"tuned-{len(wers)}.toml"
