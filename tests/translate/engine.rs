@@ -182,7 +182,8 @@ fn a_task_may_be_named_given_or_written_in_the_line_and_its_absence_is_noticed()
     let run = |settings: Settings, line: &str| {
         let heard = Arc::new(Mutex::new(0));
         let counter = Arc::clone(&heard);
-        let monitor = Monitor::default().with_log(move |_, _| *counter.lock().unwrap() += 1);
+        let monitor = Monitor::default()
+            .with_log(move |_, message| *counter.lock().unwrap() += usize::from(!message.contains("cannot read")));
         let mut translator = Translator::new(std::slice::from_ref(&model), None, &settings, 1, &monitor).unwrap();
         (translator.translate(&[line.into(); 2], &monitor).unwrap(), *heard.lock().unwrap())
     };
@@ -193,6 +194,17 @@ fn a_task_may_be_named_given_or_written_in_the_line_and_its_absence_is_noticed()
     assert_eq!(run(short(), "Rain").1, 1);
     let both = Settings { prefix: Some("German:".into()), target_language: Some("de".into()), ..short() };
     assert!(try_translate(&[&model], None, &both, &["Rain"]).unwrap_err().to_string().contains("only one of the two"));
+}
+
+#[test]
+fn characters_that_the_model_cannot_read_draw_a_warning_with_their_line() {
+    let heard = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&heard);
+    let monitor = Monitor::default().with_log(move |_, message| log.lock().unwrap().push(message.to_owned()));
+    let mut translator = Translator::new(&[open_f32(&fixture("marian"))], None, &short(), 1, &monitor).unwrap();
+    translator.translate(&["The river is wide.".into(), "The 雨".into()], &monitor).unwrap();
+    let heard = heard.lock().unwrap();
+    assert!(heard.len() == 1 && heard[0].starts_with("line 2: the model cannot read"), "{heard:?}");
 }
 
 #[test]
