@@ -281,17 +281,22 @@ impl Logits<'_> {
     }
 }
 
-/// Writes what [`Rows::to_vec`] gives, in fewer passes and with this processor's vectors.
+/// Writes what [`Rows::to_vec`] gives, but for rounding, with this processor's vectors.
 fn write_row(isa: Isa, rows: &Rows, row: usize, out: &mut [f32]) {
-    out.fill(rows.constant(row));
-    if let Some(dense) = rows.dense(row) {
-        add_log_probabilities(isa, dense, 0.0, 1.0, out);
+    /// A stretch takes all its dense parts while it is in the first-level cache.
+    const STRETCH: usize = 2048;
+    let dense_terms = rows.terms(row).iter().filter(|term| term.vector.tokens().is_none());
+    let dense =
+        dense_terms.map(|term| (term.vector.values(), term.weight)).chain(rows.dense(row).map(|values| (values, 1.0)));
+    for (first, out) in (0..).step_by(STRETCH).zip(out.chunks_mut(STRETCH)) {
+        out.fill(rows.constant(row));
+        dense
+            .clone()
+            .for_each(|(values, weight)| add_log_probabilities(isa, &values[first..][..out.len()], 0.0, weight, out));
     }
     for Term { weight, vector } in rows.terms(row) {
-        match vector.tokens() {
-            None => add_log_probabilities(isa, vector.values(), 0.0, *weight, out),
-            Some(tokens) => tokens.iter().zip(vector.values()).for_each(|(&t, v)| out[t as usize] += weight * v),
-        }
+        let tokens = vector.tokens().unwrap_or_default();
+        tokens.iter().zip(vector.values()).for_each(|(&token, value)| out[token as usize] += weight * value);
     }
     rows.entries(row).iter().for_each(|entry| out[entry.token as usize] += entry.score);
 }
