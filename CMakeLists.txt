@@ -7,7 +7,7 @@ file(STRINGS Cargo.toml version_line REGEX "^version = " LIMIT_COUNT 1)
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(lugha VERSION ${version} LANGUAGES C)
 
-set(LUGHA_FEATURES "cuda;hub;neural" CACHE STRING "Cargo features; none are needed for n-grams and CTC decoding")
+set(LUGHA_FEATURES "audio;cuda;hub;neural;subwords" CACHE STRING "Cargo features; none are needed for n-grams and CTC decoding")
 set(LUGHA_CARGO_PROFILE release CACHE STRING "Cargo profile")
 set(LUGHA_CARGO_TARGET "" CACHE STRING "Rust target triple, for a cross build")
 set(LUGHA_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")

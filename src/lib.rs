@@ -11,6 +11,8 @@ compile_error!("model files are little-endian and are read in place");
 
 pub mod base;
 
+#[cfg(feature = "audio")]
+pub mod audio;
 pub mod text;
 
 pub mod lm;
@@ -19,6 +21,7 @@ pub mod lm;
 pub mod backend;
 pub mod metrics;
 pub mod ngram;
+pub mod topics;
 
 pub mod compose;
 #[cfg(feature = "neural")]

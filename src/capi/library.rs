@@ -40,12 +40,18 @@ pub extern "C" fn lugha_library_abi_version() -> u32 {
     LUGHA_ABI_VERSION
 }
 
-/// Whether this build has the feature "neural" (networks and translation), "cuda" or "hub" (downloads).
+/// Whether this build has the feature "neural" (networks and translation), "audio" (with "neural",
+/// transcription), "subwords" (subword tokenisers), "cuda" or "hub" (downloads).
 /// Every build exports every function; those that need a missing feature give `LUGHA_UNSUPPORTED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_library_has_feature(name: *const c_char) -> bool {
-    let features =
-        [("neural", cfg!(feature = "neural")), ("cuda", cfg!(feature = "cuda")), ("hub", cfg!(feature = "hub"))];
+    let features = [
+        ("audio", cfg!(feature = "audio")),
+        ("subwords", cfg!(feature = "subwords")),
+        ("neural", cfg!(feature = "neural")),
+        ("cuda", cfg!(feature = "cuda")),
+        ("hub", cfg!(feature = "hub")),
+    ];
     // SAFETY: the ABI's contract.
     unsafe { text(name, "name") }.is_ok_and(|name| features.contains(&(name, true)))
 }

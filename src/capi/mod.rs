@@ -44,6 +44,8 @@ pub mod model;
 pub mod ngram;
 pub mod score;
 pub mod scorer;
+pub mod session;
+pub mod topics;
 
 // Searches.
 pub mod alphabet;
@@ -53,5 +55,7 @@ pub mod stream;
 pub mod translator_options;
 
 pub mod translator;
+
+pub mod transcriber;
 
 pub mod result;

@@ -1,5 +1,6 @@
 //! Whole jobs: open any model, then score, decode or translate with it.
 
+pub mod adapt;
 pub mod decode;
 mod devices;
 pub mod emissions;
@@ -7,6 +8,10 @@ pub mod emissions;
 pub mod network;
 mod open;
 pub mod score;
+#[cfg(feature = "subwords")]
+pub mod sweep;
+#[cfg(all(feature = "audio", feature = "neural"))]
+pub mod transcribe;
 #[cfg(feature = "neural")]
 pub mod translate;
 

@@ -2,7 +2,7 @@
 
 pub mod alphabet;
 mod lines;
-#[cfg(feature = "neural")]
+#[cfg(feature = "subwords")]
 pub mod subwords;
 mod tokenizer;
 mod vocabulary;

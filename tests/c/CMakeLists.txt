@@ -10,7 +10,9 @@ set(CMAKE_C_STANDARD 99)
 set(CMAKE_C_EXTENSIONS OFF)
 add_compile_options(-g -Wall -Wextra -Wpedantic -Werror)
 
-add_library(cases OBJECT decoder.c harness.c host.c library.c models.c scorers.c translator.c)
+file(GLOB cases *.c)
+list(FILTER cases EXCLUDE REGEX "/estimate\\.c$")
+add_library(cases OBJECT ${cases})
 target_compile_definitions(cases PRIVATE _POSIX_C_SOURCE=200809L)
 # Not as a system header, whose warnings would be hidden.
 target_include_directories(cases PRIVATE $<TARGET_PROPERTY:lugha::lugha,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -10,9 +10,16 @@ mod info;
 mod next;
 mod ngram;
 mod score;
+#[cfg(feature = "subwords")]
+mod tokenizer;
+mod topics;
+#[cfg(all(feature = "audio", feature = "neural"))]
+mod transcribe;
 #[cfg(feature = "neural")]
 mod translate;
 mod tune_decode;
+#[cfg(all(feature = "audio", feature = "neural"))]
+mod tune_transcribe;
 #[cfg(feature = "neural")]
 mod tune_translate;
 
@@ -43,6 +50,9 @@ enum Command {
     Next(next::Arguments),
     /// Turn the output of a CTC acoustic model into words
     Decode(Box<decode::Arguments>),
+    /// Turn speech into text
+    #[cfg(all(feature = "audio", feature = "neural"))]
+    Transcribe(Box<transcribe::Arguments>),
     /// Translate text, line for line
     #[cfg(feature = "neural")]
     Translate(Box<translate::Arguments>),
@@ -52,6 +62,11 @@ enum Command {
     /// Write a network and its tokeniser as one .lugha file
     #[cfg(feature = "neural")]
     Convert(convert::Arguments),
+    /// Train and use topic models
+    Topics(topics::Arguments),
+    /// Train and apply subword tokenisers
+    #[cfg(feature = "subwords")]
+    Tokenizer(tokenizer::Arguments),
     /// Compare hypotheses with references
     Eval(eval::Arguments),
     /// Describe a model file
@@ -64,6 +79,9 @@ enum Command {
 enum Tune {
     /// Tune the weights of `lugha decode` for word error rate
     Decode(Box<tune_decode::Arguments>),
+    /// Tune the weights of `lugha transcribe` for word error rate
+    #[cfg(all(feature = "audio", feature = "neural"))]
+    Transcribe(Box<tune_transcribe::Arguments>),
     /// Tune the weights of `lugha translate` for BLEU
     #[cfg(feature = "neural")]
     Translate(Box<tune_translate::Arguments>),
@@ -82,6 +100,13 @@ fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
         Command::Tune(Tune::Translate(arguments)) => tune_translate::run(*arguments, terminal),
         #[cfg(feature = "neural")]
         Command::Convert(arguments) => convert::run(arguments, terminal),
+        #[cfg(all(feature = "audio", feature = "neural"))]
+        Command::Transcribe(arguments) => transcribe::run(*arguments, terminal),
+        #[cfg(all(feature = "audio", feature = "neural"))]
+        Command::Tune(Tune::Transcribe(arguments)) => tune_transcribe::run(*arguments, terminal),
+        Command::Topics(arguments) => topics::run(arguments, terminal),
+        #[cfg(feature = "subwords")]
+        Command::Tokenizer(arguments) => tokenizer::run(arguments, terminal),
         Command::Eval(arguments) => eval::run(arguments, terminal),
         Command::Info(arguments) => info::run(arguments, terminal),
         Command::Devices(arguments) => devices::run(arguments, terminal),

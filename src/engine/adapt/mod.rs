@@ -1,0 +1,1 @@
+//! Adaptation while running: recipes and sessions.

@@ -1,0 +1,1 @@
+//! Chooses a vocabulary size and an order on development text.
