@@ -8,6 +8,7 @@ pub mod emissions;
 pub mod network;
 mod open;
 pub mod score;
+mod settings_file;
 #[cfg(feature = "subwords")]
 pub mod sweep;
 #[cfg(all(feature = "audio", feature = "neural"))]

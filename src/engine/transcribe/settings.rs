@@ -1,0 +1,135 @@
+//! What a user may choose about transcription, and the TOML file that holds those choices.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use crate::base::{Error, Result};
+use crate::compose::bridge::WordCosts;
+use crate::engine::{decode, settings_file};
+
+/// What Whisper writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    /// What was said.
+    #[default]
+    Transcribe,
+    /// Its translation into English.
+    Translate,
+}
+
+impl FromStr for Task {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "transcribe" => Ok(Self::Transcribe),
+            "translate" => Ok(Self::Translate),
+            _ => Err(Error::invalid(format!("{text:?} is not a task; use transcribe or translate"))),
+        }
+    }
+}
+
+/// The settings of a [`super::Transcriber`]. One that is `None` gets the default of the model's family:
+/// Whisper's is given here, and that of a CTC model in [`decode::Settings`].
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The language of the speech, as a code or an English name. Without one, Whisper detects each recording's.
+    pub language: Option<String>,
+    /// Whisper only: [`Task::Transcribe`].
+    pub task: Option<Task>,
+    /// Whisper only: text that it takes to have gone before each window. Of a long one, the end is kept.
+    pub prompt: Option<String>,
+    /// Live hypotheses: 5. One is greedy search.
+    pub beam: Option<usize>,
+    /// Windows in progress at one time: 8 on the CPU and 32 on a GPU. It never changes the results.
+    pub batch_size: Option<usize>,
+    /// Whisper only: the power of the length that divides a hypothesis's total: 1.
+    pub length_penalty: Option<f32>,
+    /// One for each language model. Those left out share [`Self::LM_WEIGHT`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lm_weights: Vec<f32>,
+    /// Added for each word. With Whisper it is added before the model's weight: see [`Self::WORD_COSTS`].
+    pub word_bonus: Option<f32>,
+    /// What a word model charges for a word that it lacks, besides its spelling.
+    pub unknown_penalty: Option<f32>,
+    /// How much of the surprisal of such a word's letters it charges.
+    pub spelling_weight: Option<f32>,
+}
+
+impl Settings {
+    /// The weight of a single language model beside Whisper.
+    pub const LM_WEIGHT: f32 = 0.25;
+    /// The defaults of `word_bonus`, `unknown_penalty` and `spelling_weight` beside Whisper.
+    pub const WORD_COSTS: WordCosts = WordCosts { word_bonus: 5.0, unknown_penalty: 8.0, spelling_weight: 0.3 };
+    /// The most windows in a batch.
+    pub const BATCH_LIMIT: usize = 1024;
+
+    /// The weight of each of `count` language models beside Whisper.
+    pub(super) fn weights(&self, count: usize) -> Vec<f32> {
+        (0..count).map(|lm| self.lm_weights.get(lm).copied().unwrap_or(Self::LM_WEIGHT / count as f32)).collect()
+    }
+
+    /// What the bridge from a word model to Whisper charges.
+    pub(super) fn word_costs(&self) -> WordCosts {
+        WordCosts {
+            word_bonus: self.word_bonus.unwrap_or(Self::WORD_COSTS.word_bonus),
+            unknown_penalty: self.unknown_penalty.unwrap_or(Self::WORD_COSTS.unknown_penalty),
+            spelling_weight: self.spelling_weight.unwrap_or(Self::WORD_COSTS.spelling_weight),
+        }
+    }
+
+    /// The settings of the search over a CTC model's output.
+    pub fn for_ctc(&self) -> decode::Settings {
+        let default = decode::Settings::default();
+        decode::Settings {
+            lm_weights: self.lm_weights.clone(),
+            word_bonus: self.word_bonus.unwrap_or(default.word_bonus),
+            unknown_penalty: self.unknown_penalty.unwrap_or(default.unknown_penalty),
+            spelling_weight: self.spelling_weight.unwrap_or(default.spelling_weight),
+            beam: self.beam.unwrap_or(default.beam),
+            ..default
+        }
+    }
+
+    /// Fails, naming the setting, if one is out of range whatever the model, or does not suit `count` language models.
+    pub fn check(&self, count: usize) -> Result<()> {
+        if let Some(size) = self.batch_size.filter(|size| !(1..=Self::BATCH_LIMIT).contains(size)) {
+            return Err(Error::invalid(format!("the batch size is {size}; use 1 to {}", Self::BATCH_LIMIT)));
+        }
+        if let Some(penalty) = self.length_penalty.filter(|penalty| !(-10.0..=10.0).contains(penalty)) {
+            return Err(Error::invalid(format!("the length penalty is {penalty}; use -10 to 10")));
+        }
+        self.for_ctc().check(count)
+    }
+
+    /// Reads a TOML file whose keys are the names of the fields.
+    pub fn read(path: &Path) -> Result<Self> {
+        let settings: Self = settings_file::read(path)?;
+        settings.check(settings.lm_weights.len()).map_err(|error| error.at(path.display()))?;
+        Ok(settings)
+    }
+
+    /// Writes the settings that are given, for [`Self::read`].
+    pub fn write(&self, path: &Path) -> Result<()> {
+        settings_file::write(self, path)
+    }
+
+    /// These settings, with those of `fallback` in place of any that are not given.
+    #[must_use]
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            language: self.language.or(fallback.language),
+            task: self.task.or(fallback.task),
+            prompt: self.prompt.or(fallback.prompt),
+            beam: self.beam.or(fallback.beam),
+            batch_size: self.batch_size.or(fallback.batch_size),
+            length_penalty: self.length_penalty.or(fallback.length_penalty),
+            lm_weights: if self.lm_weights.is_empty() { fallback.lm_weights } else { self.lm_weights },
+            word_bonus: self.word_bonus.or(fallback.word_bonus),
+            unknown_penalty: self.unknown_penalty.or(fallback.unknown_penalty),
+            spelling_weight: self.spelling_weight.or(fallback.spelling_weight),
+        }
+    }
+}
