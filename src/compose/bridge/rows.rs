@@ -22,6 +22,8 @@ pub struct RowParts {
     starts: Arc<Vector>,
     /// One for each token that scores zero everywhere.
     free: Arc<Vector>,
+    /// One for each token that goes on with a word by part of a character, and so only pays the debt.
+    fragments: Arc<Vector>,
     /// The score of each token's letters, after a known word and after an unknown one.
     letters: [Arc<Vector>; 2],
     /// The tokens that go on with a word, by their letters.
@@ -42,18 +44,21 @@ impl RowParts {
             };
             Vector::dense(pieces.iter().map(score).collect())
         });
-        let (mut keys, mut free) = (Keys::default(), Vec::new());
+        let (mut keys, mut free, mut fragments) = (Keys::default(), Vec::new(), Vec::new());
         for (token, piece) in (0..).zip(pieces) {
             if piece.is_free() {
                 free.push(token);
+            } else if !piece.starts && piece.spelling == 0 {
+                fragments.push(token);
             } else if !piece.starts {
                 keys.push(piece.head.iter().filter_map(Symbol::letter), token);
             }
         }
-        let ones = vec![1.0; free.len()];
+        let ones = |tokens: Vec<u32>| Vector::sparse(tokens.clone(), vec![1.0; tokens.len()]);
         Ok(Self {
             starts: Vector::dense(pieces.iter().map(|piece| f32::from(piece.starts)).collect()),
-            free: Vector::sparse(free, ones),
+            free: ones(free),
+            fragments: ones(fragments),
             letters,
             continuations: Trie::new(keys)?,
             credits: Mutex::default(),
@@ -73,6 +78,9 @@ impl RowParts {
         let constant = weight * (state.debt() - credit);
         rows.add_constant(row, constant);
         rows.add_vector(row, -constant, &self.free);
+        if !self.fragments.values().is_empty() {
+            rows.add_vector(row, weight * credit, &self.fragments);
+        }
         rows.add_vector(row, weight * (settled.score + credit), &self.starts);
         rows.add_vector(row, weight, &self.letters[usize::from(settled.after_unknown)]);
         if state.at.node == OFF_TRIE {

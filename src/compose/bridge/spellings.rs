@@ -47,7 +47,7 @@ pub struct Piece {
 impl Piece {
     /// Whether it scores zero everywhere, as control tokens and attached punctuation do.
     pub fn is_free(&self) -> bool {
-        !self.starts && self.spelling == 0
+        !self.starts && self.spelling == 0 && self.bytes.is_empty()
     }
 }
 

@@ -154,6 +154,8 @@ impl WordBridge {
             (score, state) = (state.debt() + settled.score, settled.state());
         } else if piece.spelling > 0 {
             (score, state) = (state.debt(), State { debt: 0, pending: [0; 3], ..state });
+        } else if !piece.bytes.is_empty() {
+            score = f32::from_bits(std::mem::take(&mut state.debt));
         }
         score += self.write(&mut state, &piece.head, piece.spelling);
         (score, state)

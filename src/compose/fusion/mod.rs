@@ -1,10 +1,12 @@
 //! Fusion: puts any language model on a search's tokens, and adds up the scores of several models.
 
 mod adapt;
+mod characters;
 mod deferred;
 mod log_linear;
 mod pieces;
 
 pub use adapt::adapt;
+pub use characters::WholeCharacters;
 pub use log_linear::log_linear;
 pub use pieces::PieceBridge;

@@ -23,6 +23,7 @@ pub(super) fn options(settings: &Settings, network: Option<&Network>, device: De
         EarlyStopping::Never => Stopping::Exact,
     });
     Options {
+        stop_loops: false,
         beam: settings.beam.unwrap_or(model.beams.unwrap_or(ours.beam).max(n_best)),
         n_best,
         batch_size: settings.batch_size.unwrap_or(if device == Device::Cpu { ours.batch_size } else { 128 }),

@@ -142,7 +142,7 @@ impl Translator {
         if list.is_empty() {
             return Err(Error::bad_input("the models and the settings together forbid every translation of a line"));
         }
-        let render = |Hypothesis { tokens, token_scores, score, total, truncated }| {
+        let render = |Hypothesis { tokens, token_scores, score, total, truncated, .. }| {
             let tokens: Vec<Token> = prompt.iter().copied().chain(tokens).skip(hidden).collect();
             let token_scores = prompt.iter().map(|_| 0.0).chain(token_scores).skip(hidden).collect();
             let breaks_line =

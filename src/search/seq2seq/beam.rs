@@ -1,5 +1,6 @@
 //! The hypotheses of one sentence. Histories are links in a tree, so a step copies none of them.
 
+use super::loops::repeated_tail;
 use super::{Hypothesis, Options, Request, Stopping};
 use crate::lm::{Candidate, Info};
 use crate::text::Token;
@@ -14,6 +15,7 @@ pub(super) struct Rules {
     length_penalty: f64,
     stopping: Stopping,
     force_end: bool,
+    stop_loops: bool,
     end: Token,
     normalised: bool,
     /// One row may supply the whole next beam, and the end token besides.
@@ -29,6 +31,7 @@ impl Rules {
             length_penalty: options.length_penalty.into(),
             stopping: if greedy { Stopping::Full } else { options.stopping },
             force_end: options.force_end,
+            stop_loops: options.stop_loops,
             end: info.end,
             normalised: info.normalised,
             winners_per_row: if greedy { 1 } else { (options.beam + 1).min(info.vocabulary().len()) },
@@ -79,6 +82,7 @@ pub(super) struct Beam {
     taken: Vec<usize>,
     /// Best first, and at most a beam of them.
     finished: Vec<Finished>,
+    looped: bool,
 }
 
 impl Beam {
@@ -95,6 +99,7 @@ impl Beam {
             previous: Vec::new(),
             taken: Vec::new(),
             finished: Vec::new(),
+            looped: false,
         };
         let given = request.prompt.iter().chain(request.forced);
         let link = given.fold(ROOT, |parent, &token| beam.link(parent, Candidate { token, score: 0.0 }));
@@ -156,8 +161,32 @@ impl Beam {
             }
             place += 1;
         }
+        if rules.stop_loops {
+            self.stop_loops(rules);
+        }
         if self.is_settled(rules) {
             self.live.clear();
+        }
+    }
+
+    /// Drops the live hypotheses that are in a loop. If the best is one, it is finished without its repeats.
+    fn stop_loops(&mut self, rules: &Rules) {
+        let mut history = Vec::new();
+        for row in (0..self.live.len()).rev() {
+            history.clear();
+            history.extend(self.history(row).take(self.length - self.forced));
+            let Some(repeats) = repeated_tail(&history) else { continue };
+            let Live { mut link, mut total, .. } = self.live.remove(row);
+            if row == 0 {
+                for _ in 0..repeats {
+                    total -= f64::from(self.links[link].score);
+                    link = self.links[link].parent;
+                }
+                self.length -= repeats;
+                self.finish(link, total, false, rules);
+                self.looped = true;
+                self.live.clear();
+            }
         }
     }
 
@@ -175,6 +204,7 @@ impl Beam {
                 score: finished.rank as f32,
                 total: finished.total,
                 truncated: finished.truncated,
+                looped: self.looped,
             }
         };
         self.finished.iter().take(rules.n_best).map(result).collect()

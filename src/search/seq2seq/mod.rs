@@ -6,6 +6,7 @@
 
 mod beam;
 mod constraints;
+mod loops;
 mod options;
 
 use std::cmp::Reverse;
@@ -48,6 +49,8 @@ pub struct Hypothesis {
     pub total: f64,
     /// Whether the length limit stopped it, rather than the model.
     pub truncated: bool,
+    /// Whether the sentence's search ended early, because its best hypothesis fell into a loop.
+    pub looped: bool,
 }
 
 /// A scorer, and the working memory of the search over it.

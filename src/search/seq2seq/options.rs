@@ -64,6 +64,9 @@ pub struct Options {
     pub force_end: bool,
     /// Whether a normalised model's rows are made to sum to one again after the bans and penalties.
     pub renormalise: bool,
+    /// Whether a hypothesis that keeps repeating itself is dropped. If it is the best, it is cut back to the
+    /// first occurrence, and the sentence's search ends. `transformers` has no such setting.
+    pub stop_loops: bool,
 }
 
 impl Default for Options {
@@ -83,6 +86,7 @@ impl Default for Options {
             banned_first: Vec::new(),
             force_end: false,
             renormalise: false,
+            stop_loops: false,
         }
     }
 }

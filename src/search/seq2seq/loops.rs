@@ -1,0 +1,18 @@
+//! Tells a decoder that is stuck from a speaker who repeats a phrase.
+
+use crate::text::Token;
+
+/// A loop covers at least this many tokens, so a word must come back far more often than a sentence.
+const LEAST_TOKENS: usize = 32;
+const LEAST_OCCURRENCES: usize = 4;
+
+/// If `history`, newest first, ends in a loop: how many of its tokens only repeat the loop's first occurrence.
+pub(super) fn repeated_tail(history: &[Token]) -> Option<usize> {
+    if history.len() < LEAST_TOKENS {
+        return None;
+    }
+    (1..=history.len() / LEAST_OCCURRENCES).find_map(|period| {
+        let repeats = history.iter().zip(&history[period..]).take_while(|(new, old)| new == old).count();
+        (repeats + period >= LEAST_TOKENS.max(LEAST_OCCURRENCES * period)).then_some(repeats)
+    })
+}
