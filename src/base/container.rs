@@ -1,12 +1,13 @@
 //! The `.lugha` file: one container for every kind of model. `docs/file-format.md` gives the layout.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::{Array, Bytes, Error, Monitor, Result, write_atomically};
 
@@ -59,8 +60,13 @@ pub struct Container {
     sections: BTreeMap<String, Section>,
 }
 
-fn checksum(bytes: &[u8]) -> String {
-    format!("{:016x}", xxh3_64(bytes))
+fn checksum(bytes: &Bytes) -> String {
+    let mut hasher = Xxh3Default::new();
+    let Ok(()) = bytes.each_chunk(|chunk| {
+        hasher.update(chunk);
+        Ok::<_, Infallible>(())
+    });
+    format!("{:016x}", hasher.digest())
 }
 
 fn damaged(what: impl std::fmt::Display) -> Error {
@@ -178,16 +184,17 @@ impl Container {
             table_checksum: xxh3_64(&table),
             file_len,
         };
-        let head = [bytemuck::bytes_of(&header), &table].concat();
+        let head = Bytes::from_owner([bytemuck::bytes_of(&header), &table].concat());
         write_atomically(path, |out| {
             let mut written = 0;
-            for part in std::iter::once(&head[..]).chain(self.sections.values().map(|section| &section.bytes[..])) {
-                let padding = &[0; ALIGNMENT][..part.len().next_multiple_of(ALIGNMENT) - part.len()];
-                for chunk in part.chunks(64 << 20).chain([padding]) {
-                    out.write_all(chunk).map_err(|cause| Error::io(path.display(), &cause))?;
-                    written += chunk.len() as u64;
-                    monitor.progress("writing", written, Some(file_len))?;
-                }
+            let mut write = |chunk: &[u8]| {
+                out.write_all(chunk).map_err(|cause| Error::io(path.display(), &cause))?;
+                written += chunk.len() as u64;
+                monitor.progress("writing", written, Some(file_len))
+            };
+            for part in std::iter::once(&head).chain(self.sections.values().map(|section| &section.bytes)) {
+                part.each_chunk(&mut write)?;
+                write(&[0; ALIGNMENT][..part.len().next_multiple_of(ALIGNMENT) - part.len()])?;
             }
             Ok(())
         })

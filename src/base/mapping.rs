@@ -13,6 +13,23 @@ use memmap2::{MmapMut, MmapOptions};
 use super::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
+const CHUNK: usize = 2 * HUGE_PAGE;
+
+/// Takes the pages of `bytes` out of the process's resident set. They come back when they are next read.
+///
+/// # Safety
+/// The bytes must lie in a shared mapping of a file. Any other memory would lose its contents.
+unsafe fn drop_pages(bytes: &[u8]) {
+    #[cfg(unix)]
+    if !bytes.is_empty() {
+        // SAFETY: a mapping is made of whole pages, and the file keeps their contents. A failure only leaves them resident.
+        unsafe {
+            let before = bytes.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(bytes.as_ptr().sub(before).cast_mut().cast(), before + bytes.len(), libc::MADV_DONTNEED);
+        }
+    }
+    let _ = bytes;
+}
 
 /// How a model file comes into memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +49,8 @@ pub struct Bytes {
     // Cached, so that reading costs no call through `owner`.
     view: *const [u8],
     owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    /// Whether this is a shared mapping of a file that is read once, so that its pages should not pile up.
+    is_streamed: bool,
 }
 
 // SAFETY: `view` points into `owner`, which is `Send + Sync` and is never handed out mutably.
@@ -43,7 +62,7 @@ impl Bytes {
     /// Shares the bytes of `owner`, which is dropped with the last clone.
     pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
         let owner: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(owner);
-        Self { view: (*owner).as_ref(), owner }
+        Self { view: (*owner).as_ref(), owner, is_streamed: false }
     }
 
     /// An aligned copy of `bytes`.
@@ -55,6 +74,24 @@ impl Bytes {
     pub fn open(path: &Path, mode: LoadMode) -> Result<Self> {
         let file = File::open(path).map_err(|cause| Error::io(path.display(), &cause))?;
         Self::from_file(&file, 0, None, mode).map_err(|error| error.at(path.display()))
+    }
+
+    /// Maps a whole file that will be read through [`Self::each_chunk`], in little memory.
+    pub fn open_streamed(path: &Path) -> Result<Self> {
+        Ok(Self { is_streamed: true, ..Self::open(path, LoadMode::Map)? })
+    }
+
+    /// Gives `visit` the bytes in chunks. If they are streamed from a file, only a chunk or two stay resident.
+    pub fn each_chunk<E>(&self, mut visit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+        for (index, chunk) in self.chunks(CHUNK).enumerate() {
+            visit(chunk)?;
+            if self.is_streamed {
+                // SAFETY: only shared mappings of files are streamed. The chunk before is included, since
+                // the system maps the neighbours of a page with it.
+                unsafe { drop_pages(&self[index.saturating_sub(1) * CHUNK..index * CHUNK + chunk.len()]) };
+            }
+        }
+        Ok(())
     }
 
     /// Loads `len` bytes of an open file from `offset`, or all that follow it. The file may then be closed.
@@ -88,7 +125,7 @@ impl Bytes {
 
     /// A part of these bytes, or `None` if `range` lies outside them.
     pub fn slice(&self, range: Range<usize>) -> Option<Self> {
-        Some(Self { view: self.get(range)?, owner: Arc::clone(&self.owner) })
+        Some(Self { view: self.get(range)?, ..self.clone() })
     }
 }
 
@@ -165,6 +202,7 @@ impl<T: Pod> Deref for Array<T> {
 pub struct ArrayBuilder<T> {
     map: MmapMut,
     range: Range<usize>,
+    is_file: bool,
     item: PhantomData<T>,
 }
 
@@ -180,7 +218,22 @@ impl<T: Pod> ArrayBuilder<T> {
             let _ = map.advise(memmap2::Advice::HugePage);
         }
         let start = map.as_ptr().align_offset(align);
-        Ok(Self { map, range: start..start + size, item: PhantomData })
+        Ok(Self { map, range: start..start + size, is_file: false, item: PhantomData })
+    }
+
+    /// The `len` items that fill `file`, which has no name.
+    pub(super) fn of_nameless_file(file: File, len: usize) -> std::io::Result<Self> {
+        // SAFETY: without a name, and with its last handle closed here, nothing else can change the file.
+        let map = unsafe { MmapMut::map_mut(&file) }?;
+        Ok(Self { map, range: 0..len * size_of::<T>(), is_file: true, item: PhantomData })
+    }
+
+    /// If the array is a file, takes the pages that have been read out of the resident set.
+    pub fn release(&self) {
+        if self.is_file {
+            // SAFETY: the mapping is shared.
+            unsafe { drop_pages(&self.map) };
+        }
     }
 
     /// Keeps the first `len` items.
@@ -190,7 +243,7 @@ impl<T: Pod> ArrayBuilder<T> {
 
     /// Makes the array immutable and shareable, without copying.
     pub fn freeze(self) -> Array<T> {
-        let mut bytes = Bytes::from_owner(self.map);
+        let mut bytes = Bytes { is_streamed: self.is_file, ..Bytes::from_owner(self.map) };
         bytes.view = &bytes[self.range];
         Array { bytes, item: PhantomData }
     }
@@ -209,5 +262,44 @@ impl<T: Pod> DerefMut for ArrayBuilder<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.map[self.range.clone()])
+    }
+}
+
+/// One owner's share of a large allocation, which is freed with its last piece. Small buffers get huge pages that way.
+#[derive(Debug)]
+pub(super) struct Piece {
+    start: *mut u8,
+    size: usize,
+    _whole: Arc<MmapMut>,
+}
+
+// SAFETY: no other piece overlaps this one, so it is as a `Box<[u8]>`.
+unsafe impl Send for Piece {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Piece {}
+
+impl Piece {
+    const ALIGNMENT: usize = 64;
+
+    /// `count` pieces of `size` bytes, a multiple of 64.
+    pub fn many(count: usize, size: usize) -> Result<Vec<Self>> {
+        assert!(size.is_multiple_of(Self::ALIGNMENT));
+        let mut array = ArrayBuilder::<u8>::zeroed(count.saturating_mul(size))?;
+        let (first, whole) = (array.as_mut_ptr(), Arc::new(array.map));
+        let piece = |index| Self { start: first.wrapping_add(index * size), size, _whole: Arc::clone(&whole) };
+        Ok((0..count).rev().map(piece).collect())
+    }
+
+    #[inline(always)]
+    pub fn items<T: Pod>(&self) -> &[T] {
+        const { assert!(align_of::<T>() <= Self::ALIGNMENT) };
+        // SAFETY: the bytes are aligned, initialised, alive and this piece's alone, and `T` is plain data.
+        unsafe { std::slice::from_raw_parts(self.start.cast(), self.size / size_of::<T>()) }
+    }
+
+    #[inline(always)]
+    pub fn items_mut<T: Pod>(&mut self) -> &mut [T] {
+        // SAFETY: as for `items`, which gives the length.
+        unsafe { std::slice::from_raw_parts_mut(self.start.cast(), self.items::<T>().len()) }
     }
 }

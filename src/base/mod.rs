@@ -8,6 +8,7 @@ mod input;
 mod mapping;
 mod monitor;
 mod output;
+mod scratch;
 mod threads;
 
 pub use container::{Container, FORMAT_VERSION};
@@ -17,4 +18,5 @@ pub use input::Input;
 pub use mapping::{Array, ArrayBuilder, Bytes, LoadMode};
 pub use monitor::{Cancellation, Level, Monitor, Progress};
 pub use output::{write_atomically, write_text_atomically};
+pub use scratch::{Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter, available_memory};
 pub use threads::Threads;

@@ -8,7 +8,8 @@ use niffler::compression::Format;
 
 use super::{Error, Result};
 
-/// Has `fill` write a temporary file beside `path`, then renames it to `path`.
+/// Has `fill` write a temporary file beside `path`, then renames it to `path`. On Linux the file has
+/// no name until it is complete, so that not even a killed process leaves it behind.
 ///
 /// A replaced file keeps its permissions, a symbolic link is followed, and processes that have
 /// the old file mapped keep seeing the old bytes. Pipes and devices are written directly.
@@ -25,19 +26,51 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result
     }
     let target = if old.is_some() { fs::canonicalize(path) } else { std::path::absolute(path) }.map_err(failed)?;
     let folder = target.parent().unwrap_or(&target);
+    let complete = |file: &File| {
+        write(file)?;
+        old.map_or(Ok(()), |old| file.set_permissions(old.permissions())).map_err(failed)?;
+        file.sync_data().map_err(failed)
+    };
     let mut builder = tempfile::Builder::new();
     builder.prefix(".lugha-").suffix(".partial");
+    let in_folder = |cause: io::Error| Error::io(folder.display(), &cause.kind().into());
+    #[cfg(target_os = "linux")]
+    if let Some(nameless) = Nameless::new(folder) {
+        complete(&nameless.file)?;
+        // A link cannot replace a file, so the finished file has another name for a moment.
+        let named = builder.make_in(folder, |name| nameless.link(name)).map_err(in_folder)?;
+        return named.persist(&target).map_err(|cause| failed(cause.error));
+    }
     #[cfg(unix)]
-    if old.is_none() {
+    if !path.exists() {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let temporary = builder.tempfile_in(folder).map_err(|cause| Error::io(folder.display(), &cause.kind().into()))?;
-    write(temporary.as_file())?;
-    if let Some(old) = old {
-        temporary.as_file().set_permissions(old.permissions()).map_err(failed)?;
-    }
-    temporary.as_file().sync_data().map_err(failed)?;
+    let temporary = builder.tempfile_in(folder).map_err(in_folder)?;
+    complete(temporary.as_file())?;
     temporary.persist(&target).map(drop).map_err(|cause| failed(cause.error))
+}
+
+/// A file that the system removes when it is closed, even by a kill, unless it has been given a name.
+#[cfg(target_os = "linux")]
+struct Nameless {
+    file: File,
+    handle: std::path::PathBuf,
+}
+
+#[cfg(target_os = "linux")]
+impl Nameless {
+    /// `None` where the file system has no such files, or there is no `/proc` to name them through.
+    fn new(folder: &Path) -> Option<Self> {
+        use std::os::{fd::AsRawFd, unix::fs::OpenOptionsExt};
+        let file = File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder).ok()?;
+        let handle = Path::new("/proc/self/fd").join(file.as_raw_fd().to_string());
+        handle.exists().then_some(Self { file, handle })
+    }
+
+    fn link(&self, name: &Path) -> io::Result<()> {
+        use rustix::fs::{AtFlags, CWD, linkat};
+        Ok(linkat(CWD, &self.handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
 }
 
 /// As [`write_atomically`], compressing if the name ends in `.gz`, `.bz2`, `.xz` or `.zst`.

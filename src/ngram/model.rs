@@ -76,7 +76,7 @@ impl NgramModel {
             Metadata { layout: FAST_LAYOUT.into(), counts, nfc: tables.composed, normalised: tables.normalised };
         let mut container = Container::new(KIND, &metadata)?;
         tables.vocabulary.store(&mut container);
-        Layout::build(&tables.orders, threads, monitor)?.store(&mut container)?;
+        Layout::build(tables, threads, monitor)?.store(&mut container)?;
         Self::from_container(container)
     }
 
@@ -87,6 +87,7 @@ impl NgramModel {
             orders: self.layout.tables(self.counts(), monitor)?,
             composed: self.metadata.nfc,
             normalised: self.metadata.normalised,
+            scratch: Default::default(),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::parts::collect;
-use crate::base::{ArrayBuilder, Result};
+use crate::base::{ArrayBuilder, Result, Scratch};
 use crate::text::{Token, Vocabulary};
 
 /// The n-grams of one order, sorted by their tokens. Values are natural logarithms.
@@ -32,6 +32,11 @@ impl Table {
         self.words.len()
     }
 
+    fn release(&self) {
+        [&self.words, &self.starts].into_iter().for_each(ArrayBuilder::release);
+        [&self.scores, &self.backoffs].into_iter().for_each(ArrayBuilder::release);
+    }
+
     /// Where the successors of n-gram `index` lie in the next order.
     pub fn successors(&self, index: usize) -> Range<usize> {
         self.starts[index] as usize..self.starts[index + 1] as usize
@@ -48,9 +53,22 @@ pub struct Tables {
     pub composed: bool,
     /// Whether the probabilities after each context sum to one.
     pub normalised: bool,
+    /// The room that a layout of these tables may take.
+    pub scratch: Scratch,
 }
 
 impl Tables {
+    /// Where the arrays are files, drops the pages that have been read. A reader that calls this after every
+    /// [`Self::wave`] n-grams keeps to the budget.
+    pub fn release(&self) {
+        self.orders.iter().for_each(Table::release);
+    }
+
+    /// How many n-grams a layout's builder may work on at once, at up to 64 bytes each.
+    pub fn wave(&self) -> usize {
+        (self.scratch.budget() / 4 / 64).min(1 << 22)
+    }
+
     /// The index of `ngram` in its order.
     fn find(&self, ngram: &[Token]) -> Option<usize> {
         let (&first, rest) = ngram.split_first()?;

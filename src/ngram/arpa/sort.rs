@@ -154,7 +154,8 @@ pub fn into_tables(
         higher = Some(records);
     }
 
-    let mut tables = Tables { vocabulary, orders: tables, composed: false, normalised: false };
+    let mut tables =
+        Tables { vocabulary, orders: tables, composed: false, normalised: false, scratch: Default::default() };
     for order in 2..top {
         for index in 0..tables.orders[order - 1].len() {
             if tables.orders[order - 1].scores[index].is_nan() {

@@ -14,7 +14,8 @@ pub fn write(tables: &Tables, out: &mut dyn Write, name: &str, monitor: &Monitor
     for (table, order) in tables.orders.iter().zip(1..) {
         text.extend(format!("ngram {order}={}\n", table.len()).bytes());
     }
-    let mut done = 0;
+    // Each n-gram may bring a new context in every order.
+    let (mut done, wave) = (0, (tables.wave() / tables.orders.len()).next_power_of_two());
     for (lower, table) in tables.orders.iter().enumerate() {
         text.extend(format!("\n\\{}-grams:\n", lower + 1).bytes());
         let contexts: Vec<_> =
@@ -46,6 +47,9 @@ pub fn write(tables: &Tables, out: &mut dyn Write, name: &str, monitor: &Monitor
                 number::print(backoff, &mut text);
             }
             text.push(b'\n');
+            if index & (wave - 1) == 0 {
+                tables.release();
+            }
             if text.len() >= 1 << 18 {
                 out.write_all(&text).map_err(|cause| Error::io(name, &cause))?;
                 text.clear();

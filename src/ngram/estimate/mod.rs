@@ -99,7 +99,8 @@ fn tables(corpus: Corpus, options: &EstimateOptions, threads: &Threads, monitor:
             fallbacks.join(", ")
         ));
     }
-    let mut tables = Tables { vocabulary, orders: smoother.finish(), composed: true, normalised: true };
+    let mut tables =
+        Tables { vocabulary, orders: smoother.finish(), composed: true, normalised: true, scratch: Default::default() };
     for (index, keep) in keeps.iter().enumerate().rev() {
         if let Some(keep) = keep {
             tables.retain(index + 1, bytemuck::checked::cast_slice(keep))?;

@@ -1,11 +1,15 @@
 //! Builds the layout from sorted tables: plan where each context's successors go, then fill the buckets.
 //! Both steps work on parts whose bounds depend only on the tables, so threads do not change the bytes.
+//! They take the parts in waves, so tables and buckets that lie in files are never resident as a whole.
+
+use std::ops::RangeInclusive;
+
+use bytemuck::Zeroable;
 
 use super::bucket::{Bucket, Inner, LANES, Leaf, MAX_WORDS, SHAPES, SPILLED, Shape, Span, Word};
 use super::{Layout, unigram_slot};
-use crate::base::{ArrayBuilder, Error, Monitor, Result, Threads};
-use crate::ngram::parts::{self, cut};
-use crate::ngram::tables::Table;
+use crate::base::{ArrayBuilder, Draft, Error, Monitor, Result, Threads, try_filled};
+use crate::ngram::tables::{Table, Tables};
 use crate::text::Token;
 
 /// The n-grams in a part.
@@ -58,67 +62,136 @@ struct Plan {
 }
 
 impl Plan {
-    /// Places the successors of `contexts`, whose last words are `words`, from bucket `start` on.
-    fn new(contexts: &Table, words: &[Token], start: usize, all: &[Shape; SHAPES], threads: &Threads) -> Result<Self> {
-        let (starts, backoffs) = (&contexts.starts[..], &contexts.backoffs[..]);
-        let context_bounds = parts::by_load(starts, PART);
-        let (mut firsts, mut shapes) = (ArrayBuilder::zeroed(contexts.len())?, ArrayBuilder::zeroed(contexts.len())?);
-        let outputs = cut(&mut firsts, context_bounds.clone()).zip(cut(&mut shapes, context_bounds.clone()));
-        let sizes = threads.map(context_bounds.iter().zip(outputs).collect(), |(&offset, (firsts, shapes))| {
-            let (mut packer, mut loads) = (Packer::default(), Vec::new());
-            for (context, (first, shape)) in (offset..).zip(firsts.iter_mut().zip(shapes)) {
-                let words = &words[starts[context] as usize..starts[context + 1] as usize];
-                (*first, *shape) = match words.len() {
-                    0 => (u32::MAX, if backoffs[context] == 0.0 { 0 } else { WHOLE_BUCKET }),
-                    len @ 1..=LANES => packer.lanes(len),
-                    _ => {
-                        let shape = table_shape(words, all, &mut loads);
-                        (packer.buckets(all[shape].buckets), shape as u8)
-                    }
-                };
-            }
-            packer.len as usize
-        });
-        let mut bucket_bounds = vec![start];
-        sizes.iter().for_each(|size| bucket_bounds.push(bucket_bounds[bucket_bounds.len() - 1] + size));
-        if bucket_bounds[sizes.len()] > u32::MAX as usize / LANES {
-            return Err(Error::unsupported(
-                "the model needs more than 2^32 slots (64 GiB); prune it or lower its order",
-            ));
-        }
-        threads.map(cut(&mut firsts, context_bounds.clone()).zip(&bucket_bounds).collect(), |(firsts, &offset)| {
-            firsts.iter_mut().for_each(|first| *first = if *first == u32::MAX { 0 } else { *first + offset as u32 });
-        });
-        Ok(Self { firsts, shapes, context_bounds, bucket_bounds })
-    }
-
     fn end(&self) -> usize {
         self.bucket_bounds[self.bucket_bounds.len() - 1]
     }
+}
 
-    /// Claims a lane of `buckets` for each of `words`, and has `write` fill it given the n-gram's index.
+struct Builder<'a> {
+    tables: &'a Tables,
+    shapes: [Shape; SHAPES],
+    threads: &'a Threads,
+    monitor: &'a Monitor,
+    /// For each order below the top, once it is planned.
+    plans: Vec<Plan>,
+}
+
+impl Builder<'_> {
+    /// The parts that are worked on at once, as ranges of the indices of their `bounds`.
+    fn waves(&self, bounds: usize) -> impl Iterator<Item = RangeInclusive<usize>> + use<> {
+        let size = self.tables.wave().div_ceil(PART);
+        (0..bounds - 1).step_by(size).map(move |first| first..=(first + size).min(bounds - 1))
+    }
+
+    /// Ends a wave of step `done`, which is one of three for each order.
+    fn rest(&self, done: usize) -> Result<()> {
+        self.tables.release();
+        for plan in &self.plans {
+            plan.firsts.release();
+            plan.shapes.release();
+        }
+        self.monitor.progress("laying out", done as u64, Some(3 * self.tables.orders.len() as u64))
+    }
+
+    /// Bounds of parts of at most [`PART`] contexts, with about that many successors at most.
+    fn context_bounds(&self, contexts: &Table) -> Vec<usize> {
+        let (mut bounds, mut first) = (vec![0], 0);
+        while first < contexts.len() {
+            let starts = &contexts.starts[first..contexts.len().min(first + PART)];
+            first += starts.partition_point(|&start| ((start - starts[0]) as usize) < PART);
+            bounds.push(first);
+            if bounds.len().is_multiple_of(self.tables.wave().div_ceil(PART)) {
+                contexts.starts.release();
+            }
+        }
+        bounds
+    }
+
+    /// Places the successors of the next order's n-grams, from bucket `start` on.
+    fn plan(&self, start: usize) -> Result<Plan> {
+        let (lower, scratch) = (self.plans.len(), &self.tables.scratch);
+        let (contexts, words) = (&self.tables.orders[lower], &self.tables.orders[lower + 1].words[..]);
+        let (starts, backoffs) = (&contexts.starts[..], &contexts.backoffs[..]);
+        let (context_bounds, mut bucket_bounds) = (self.context_bounds(contexts), vec![start]);
+        let (mut firsts, mut shapes) = (Draft::new(scratch, contexts.len())?, Draft::new(scratch, contexts.len())?);
+        for wave in self.waves(context_bounds.len()) {
+            let bounds = &context_bounds[wave.clone()];
+            let planned = self.threads.map(bounds.windows(2).collect(), |part| {
+                let (mut packer, mut loads) = (Packer::default(), Vec::new());
+                let place = |context: usize| {
+                    let words = &words[starts[context] as usize..starts[context + 1] as usize];
+                    match words.len() {
+                        0 => (u32::MAX, if backoffs[context] == 0.0 { 0 } else { WHOLE_BUCKET }),
+                        len @ 1..=LANES => packer.lanes(len),
+                        _ => {
+                            let shape = table_shape(words, &self.shapes, &mut loads);
+                            (packer.buckets(self.shapes[shape].buckets), shape as u8)
+                        }
+                    }
+                };
+                let places: (Vec<u32>, Vec<u8>) = (part[0]..part[1]).map(place).unzip();
+                (places, packer.len as usize)
+            });
+            planned.iter().for_each(|(_, size)| bucket_bounds.push(bucket_bounds[bucket_bounds.len() - 1] + size));
+            if bucket_bounds[*wave.end()] > u32::MAX as usize / LANES {
+                let message = "the model needs more than 2^32 slots (64 GiB); prune it or lower its order";
+                return Err(Error::unsupported(message));
+            }
+            let outputs = firsts.parts(bounds).into_iter().zip(shapes.parts(bounds)).zip(&bucket_bounds[wave]);
+            let written = self.threads.map(outputs.zip(planned).collect(), |((mut out, &offset), (places, _))| {
+                let moved = |first: u32| if first == u32::MAX { 0 } else { first + offset as u32 };
+                out.0.extend(&places.0.into_iter().map(moved).collect::<Vec<_>>())?;
+                out.1.extend(&places.1)
+            });
+            written.into_iter().collect::<Result<()>>()?;
+            self.rest(lower)?;
+        }
+        Ok(Plan { firsts: firsts.finish()?, shapes: shapes.finish()?, context_bounds, bucket_bounds })
+    }
+
+    /// Claims a lane for each successor of order `lower + 1`, and has `write` fill it given the successor's index.
     fn fill<B: Bucket>(
         &self,
-        buckets: &mut [B],
-        (starts, words): (&[u32], &[Token]),
-        all: &[Shape; SHAPES],
-        threads: &Threads,
+        lower: usize,
+        out: &mut Draft<B>,
         write: impl Fn(&mut B, usize, usize) + Sync,
-    ) {
-        let parts = cut(&mut buckets[self.bucket_bounds[0]..], self.bucket_bounds.clone());
-        let (firsts, shapes) = (&self.firsts[..], &self.shapes[..]);
-        let jobs = self.context_bounds.windows(2).zip(&self.bucket_bounds).zip(parts).collect();
-        threads.map(jobs, |((contexts, &offset), buckets)| {
-            for context in contexts[0]..contexts[1] {
-                let first = firsts[context].wrapping_sub(offset as u32);
-                let span = Span { first, shape: all[shapes[context] as usize] };
-                let successors = starts[context] as usize..starts[context + 1] as usize;
-                for (index, &word) in successors.clone().zip(&words[successors]) {
-                    let (bucket, lane) = claim(buckets, span, Word::new(word));
-                    write(&mut buckets[bucket], lane, index);
+    ) -> Result<()> {
+        let (plan, orders) = (&self.plans[lower], &self.tables.orders);
+        let (firsts, shapes) = (&plan.firsts[..], &plan.shapes[..]);
+        let (starts, words) = (&orders[lower].starts[..], &orders[lower + 1].words[..]);
+        for wave in self.waves(plan.context_bounds.len()) {
+            let (context_bounds, bucket_bounds) = (&plan.context_bounds[wave.clone()], &plan.bucket_bounds[wave]);
+            let jobs = context_bounds.windows(2).zip(bucket_bounds.windows(2)).zip(out.parts(bucket_bounds)).collect();
+            let written = self.threads.map(jobs, |((contexts, room), mut out)| {
+                let mut buckets = try_filled(B::zeroed(), room[1] - room[0])?;
+                for context in contexts[0]..contexts[1] {
+                    let first = firsts[context].wrapping_sub(room[0] as u32);
+                    let span = Span { first, shape: self.shapes[shapes[context] as usize] };
+                    let successors = starts[context] as usize..starts[context + 1] as usize;
+                    for (index, &word) in successors.clone().zip(&words[successors]) {
+                        let (bucket, lane) = claim(&mut buckets, span, Word::new(word));
+                        write(&mut buckets[bucket], lane, index);
+                    }
                 }
-            }
-        });
+                out.extend(&buckets)
+            });
+            written.into_iter().collect::<Result<()>>()?;
+            self.rest(orders.len() + 2 * lower)?;
+        }
+        Ok(())
+    }
+
+    /// The empty bucket and the unigrams.
+    fn unigrams(&self) -> Result<Vec<Inner>> {
+        let table = &self.tables.orders[0];
+        let mut buckets = try_filled(Inner::zeroed(), 1 + table.len().div_ceil(LANES))?;
+        let write = inner_writer(table, self.plans.first());
+        for token in 0..table.len() {
+            let (bucket, lane) = (&mut buckets[unigram_slot(token as Token) as usize / LANES], token % LANES);
+            bucket.keys[lane] = Word::new(token as Token).key();
+            write(bucket, lane, token);
+        }
+        Ok(buckets)
     }
 }
 
@@ -187,49 +260,38 @@ impl Layout {
         Ok(())
     }
 
-    /// Lays out `tables`, one for each order.
-    pub fn build(tables: &[Table], threads: &Threads, monitor: &Monitor) -> Result<Self> {
-        let (order, words) = (tables.len(), tables[0].len());
+    /// Lays out `tables`, within their budget. Only the links of a linked model need all of it at hand.
+    pub fn build(tables: &Tables, threads: &Threads, monitor: &Monitor) -> Result<Self> {
+        let (order, words) = (tables.orders.len(), tables.orders[0].len());
         Self::check_words(words)?;
-        let shapes = shapes(words);
+        let mut builder = Builder { tables, shapes: shapes(words), threads, monitor, plans: Vec::new() };
         // Where each order starts among the inner buckets, and where the last ends.
         let mut bounds = vec![1, 1 + words.div_ceil(LANES)];
-        let mut plans = Vec::new();
-        for (index, pair) in tables.windows(2).enumerate() {
-            monitor.progress("laying out", index as u64, Some(3 * order as u64))?;
-            let is_top = index + 2 == order;
-            let plan =
-                Plan::new(&pair[0], &pair[1].words, if is_top { 1 } else { bounds[index + 1] }, &shapes, threads)?;
+        for lower in 0..order - 1 {
+            let is_top = lower + 2 == order;
+            let plan = builder.plan(if is_top { 1 } else { bounds[lower + 1] })?;
             bounds.extend((!is_top).then(|| plan.end()));
-            plans.push(plan);
+            builder.plans.push(plan);
         }
 
-        let mut inner = ArrayBuilder::<Inner>::zeroed(bounds[bounds.len() - 1])?;
-        let mut leaves = ArrayBuilder::<Leaf>::zeroed(plans.last().map_or(1, Plan::end))?;
-        let write = inner_writer(&tables[0], plans.first());
-        for token in 0..words {
-            let (bucket, lane) = (&mut inner[unigram_slot(token as Token) as usize / LANES], token % LANES);
-            bucket.keys[lane] = Word::new(token as Token).key();
-            write(bucket, lane, token);
-        }
-        for (index, (pair, plan)) in tables.windows(2).zip(&plans).enumerate() {
-            monitor.progress("laying out", (order + 2 * index) as u64, Some(3 * order as u64))?;
-            let (ngrams, scores) = ((&pair[0].starts[..], &pair[1].words[..]), &pair[1].scores[..]);
-            match plans.get(index + 1) {
-                Some(next) => plan.fill(&mut inner, ngrams, &shapes, threads, inner_writer(&pair[1], Some(next))),
-                None => {
-                    plan.fill(&mut leaves, ngrams, &shapes, threads, |leaf, lane, at| leaf.scores[lane] = scores[at])
-                }
+        let mut inner = Draft::<Inner>::new(&tables.scratch, bounds[bounds.len() - 1])?;
+        let mut leaves = Draft::<Leaf>::new(&tables.scratch, builder.plans.last().map_or(1, Plan::end))?;
+        inner.write(0, &builder.unigrams()?)?;
+        for (lower, table) in tables.orders[1..].iter().enumerate() {
+            let scores = &table.scores[..];
+            match builder.plans.get(lower + 1) {
+                Some(next) => builder.fill(lower, &mut inner, inner_writer(table, Some(next)))?,
+                None => builder.fill(lower, &mut leaves, |leaf, lane, index| leaf.scores[lane] = scores[index])?,
             }
         }
         let mut layout = Self {
             order,
             words: words as u32,
-            inner: inner.freeze(),
-            leaves: leaves.freeze(),
+            inner: inner.finish()?.freeze(),
+            leaves: leaves.finish()?.freeze(),
             links: ArrayBuilder::zeroed(0)?.freeze(),
             last_contexts: (bounds[bounds.len() - 2] * LANES) as u32,
-            shapes,
+            shapes: builder.shapes,
         };
         if layout.is_linked() {
             layout.links = layout.find_links(&bounds, threads, monitor)?.freeze();
