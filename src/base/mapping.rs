@@ -46,14 +46,14 @@ pub enum LoadMode {
 /// A shared, immutable run of bytes. Cloning and slicing copy nothing.
 #[derive(Clone)]
 pub struct Bytes {
-    // Cached, so that reading costs no call through `owner`.
+    // Cached, so that reading costs no call through the owner.
     view: *const [u8],
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    _owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
     /// Whether this is a shared mapping of a file that is read once, so that its pages should not pile up.
     is_streamed: bool,
 }
 
-// SAFETY: `view` points into `owner`, which is `Send + Sync` and is never handed out mutably.
+// SAFETY: `view` points into the owner, which is `Send + Sync` and is never handed out mutably.
 unsafe impl Send for Bytes {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Bytes {}
@@ -62,7 +62,7 @@ impl Bytes {
     /// Shares the bytes of `owner`, which is dropped with the last clone.
     pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
         let owner: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(owner);
-        Self { view: (*owner).as_ref(), owner, is_streamed: false }
+        Self { view: (*owner).as_ref(), _owner: owner, is_streamed: false }
     }
 
     /// An aligned copy of `bytes`.
@@ -134,7 +134,7 @@ impl Deref for Bytes {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        // SAFETY: `view` was borrowed from `owner`, which lives as long as `self` and never moves or changes.
+        // SAFETY: `view` was borrowed from the owner, which lives as long as `self` and never moves or changes.
         unsafe { &*self.view }
     }
 }
