@@ -91,6 +91,11 @@ impl Lines {
         Ok(Some(Block { bytes, first_line }))
     }
 
+    /// The rest of the text, for a parser of its own.
+    pub fn into_reader(self) -> impl BufRead {
+        self.reader
+    }
+
     fn read_line(&mut self) -> Result<bool> {
         self.line.clear();
         let read = self.reader.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut self.line);

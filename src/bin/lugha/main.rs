@@ -9,6 +9,7 @@ mod eval;
 mod info;
 mod next;
 mod ngram;
+mod outputs;
 mod score;
 #[cfg(feature = "subwords")]
 mod tokenizer;

@@ -11,11 +11,12 @@ use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{AddedToken, Encoding, ModelWrapper, Tokenizer};
 
-use super::{Format, Listing, Settings, fallback_byte};
+use super::{Format, Listing, Settings};
 use crate::base::{Error, Result};
+use crate::text::segmenter::fallback_byte;
 use crate::text::{Token, read_to_string};
 
-fn unreadable(cause: impl std::fmt::Display) -> Error {
+pub fn unreadable(cause: impl std::fmt::Display) -> Error {
     Error::bad_input(format!("this is not a whole, valid tokeniser: {cause}"))
 }
 
@@ -38,9 +39,16 @@ pub fn parse(json: &[u8]) -> Result<Tokenizer> {
     Ok(tokenizer)
 }
 
+fn untokenisable(cause: tokenizers::Error) -> Error {
+    Error::bad_input(format!("the text cannot be tokenised: {cause}"))
+}
+
 pub fn encode(tokenizer: &Tokenizer, text: &str) -> Result<Encoding> {
-    let failed = |cause| Error::bad_input(format!("the text cannot be tokenised: {cause}"));
-    guarded(|| tokenizer.encode_fast(text, false).map_err(failed))
+    guarded(|| tokenizer.encode_fast(text, false).map_err(untokenisable))
+}
+
+pub fn encode_with_offsets(tokenizer: &Tokenizer, text: &str) -> Result<Encoding> {
+    guarded(|| tokenizer.encode(text, false).map_err(untokenisable))
 }
 
 /// The `tokenizer.json` of a byte-level BPE.
@@ -125,9 +133,18 @@ fn add_rules(step: &Value, decodes: bool, rules: &mut Vec<Rule>) -> Result<()> {
     Ok(())
 }
 
-/// The byte that GPT-2 writes as `letter`: printable ones stand for themselves, and the rest follow U+00FF in order.
+fn printable(byte: &u8) -> bool {
+    matches!(byte, b'!'..=b'~' | 0xA1..=0xAC | 0xAE..=0xFF)
+}
+
+/// The letter that GPT-2 writes for `byte`: printable ones stand for themselves, and the rest follow U+00FF in order.
+pub fn letter_of(byte: u8) -> char {
+    let moved = || char::from_u32(256 + (0..byte).filter(|below| !printable(below)).count() as u32);
+    if printable(&byte) { byte.into() } else { moved().unwrap_or_default() }
+}
+
+/// The reverse of [`letter_of`].
 fn byte_of(letter: char) -> Option<u8> {
-    let printable = |byte: &u8| matches!(byte, b'!'..=b'~' | 0xA1..=0xAC | 0xAE..=0xFF);
     match u8::try_from(letter) {
         Ok(byte) => Some(byte).filter(printable),
         Err(_) => (0..=255).filter(|byte| !printable(byte)).nth(letter as usize - 256),

@@ -1,9 +1,11 @@
 //! Subword tokenisers: Hugging Face's `tokenizer.json`, and SentencePiece models.
 
 mod json;
+mod names;
 mod normalizer;
 mod protobuf;
 mod sentencepiece;
+mod train;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,6 +14,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 pub use sentencepiece::{Piece, SentencePiece};
+pub use train::{Method, WordCounts};
 
 use super::{Token, Tokenizer, Units, Vocabulary, read_to_string};
 use crate::base::{Bytes, Container, Error, LoadMode, Result};
@@ -64,7 +67,11 @@ impl Subwords {
         if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
             return Self::from_json(read_to_string(path)?, width).map_err(|error| error.at(path.display()));
         }
-        let model = SentencePiece::open(path)?;
+        Self::from_model(SentencePiece::open(path)?, width)
+    }
+
+    /// Cuts and numbers text as `model` does.
+    pub(super) fn from_model(model: SentencePiece, width: Option<usize>) -> Result<Self> {
         let pieces = model.pieces();
         Self::from_sentencepiece(model, &pieces, width)
     }
@@ -234,10 +241,4 @@ impl SentencePiece {
     pub fn open(path: &Path) -> Result<Self> {
         Self::parse(Bytes::open(path, LoadMode::Copy)?).map_err(|error| error.at(path.display()))
     }
-}
-
-/// The byte that a piece such as `<0x0A>` stands for.
-fn fallback_byte(name: &str) -> Option<u8> {
-    let digits = name.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?;
-    u8::from_str_radix(digits, 16).ok()
 }

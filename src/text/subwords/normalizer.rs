@@ -2,9 +2,7 @@
 
 use super::protobuf::{self, Field};
 use crate::base::{Error, Result};
-
-/// Stands for a space inside pieces.
-pub const SPACE: char = '\u{2581}';
+use crate::text::segmenter::SPACE;
 
 pub struct Normalizer {
     /// A Darts double-array trie from byte strings to offsets in `replacements`; may be empty.

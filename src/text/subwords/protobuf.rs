@@ -40,3 +40,24 @@ fn varint(rest: &mut &[u8]) -> Option<u64> {
     let len = rest.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
     Some(rest.split_off(..len)?.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
 }
+
+/// The message with these numbered `fields`.
+pub fn write(fields: &[(u64, Field<'_>)]) -> Vec<u8> {
+    let mut message = Vec::new();
+    for &(number, field) in fields {
+        let (wire_type, value, bytes) = match field {
+            Field::Integer(value) => (0, Some(value), &[][..]),
+            Field::Bytes(bytes) => (2, Some(bytes.len() as u64), bytes),
+            Field::Float(value) => (5, None, &value.to_le_bytes()[..]),
+        };
+        for mut value in std::iter::once(number << 3 | wire_type).chain(value) {
+            while value >= 0x80 {
+                message.push(value as u8 | 0x80);
+                value >>= 7;
+            }
+            message.push(value as u8);
+        }
+        message.extend_from_slice(bytes);
+    }
+    message
+}

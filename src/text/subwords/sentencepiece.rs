@@ -4,10 +4,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use super::fallback_byte;
-use super::normalizer::{Normalizer, SPACE};
+use super::normalizer::Normalizer;
 use super::protobuf::{self, Field};
 use crate::base::{Bytes, Error, Result, try_filled};
+use crate::text::segmenter::{SPACE, fallback_byte};
 use crate::text::{Token, Vocabulary};
 
 /// How much less likely than the rarest piece an unknown character is, as a logarithm.
