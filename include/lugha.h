@@ -166,6 +166,9 @@ typedef struct lugha_scorer lugha_scorer;
 // One utterance after another, decoded as frames arrive. How they are cut into chunks changes no word.
 typedef struct lugha_stream lugha_stream;
 
+// An LDA topic model. Topics are numbered from 0, the largest first.
+typedef struct lugha_topics lugha_topics;
+
 // Beam search over translation models, with its working memory. Keep one for many calls.
 typedef struct lugha_translator lugha_translator;
 
@@ -370,6 +373,49 @@ typedef struct {
     float score;
 } lugha_candidate;
 
+// How to train a topic model.
+typedef struct {
+    // Set by `lugha_topics_options_init`.
+    size_t size;
+    // Default: 50.
+    size_t topics;
+    // Default: 300.
+    size_t iterations;
+    // Default: 1. The model does not depend on it.
+    size_t threads;
+    // A document is this many lines, and SIZE_MAX makes it a whole file. Default: 0, with which a blank
+    // line ends one, and each file of a folder is one.
+    size_t lines;
+    // If not NULL, the text is a table, and a document is a cell of the column with this heading.
+    const char *column;
+    // The path of documents to measure perplexity on. Default: NULL, which holds out one in fifty.
+    const char *dev;
+    // Words to leave out. Default: NULL.
+    const char *const *stop_words;
+    // Their number.
+    size_t stop_word_count;
+    // Leaves out this many of the commonest words. Default: 0.
+    size_t drop_commonest;
+    // Keeps only this many words. Default: 0, which keeps all.
+    size_t max_words;
+    // The states of the chain that are averaged. Default: 10.
+    size_t samples;
+    // Leaves out words seen less often. Default: 2.
+    uint64_t min_count;
+    // Leaves out words found in a larger share of the documents. Default: 1.
+    double max_share;
+    // The prior count of each topic in a document. Default: 0.1.
+    double alpha;
+    // The prior count of each word in a topic. Default: 0.01.
+    double beta;
+    // Default: 1.
+    uint64_t seed;
+    // The priors that are fitted to the text: 0 for none, 1 for alpha (the default), 2 for both.
+    uint32_t fitted_priors;
+    // The iterations between measurements of perplexity. With 0, nothing is held out. Default: 10.
+    uint32_t measure_every;
+} lugha_topics_options;
+
 // Overrides what an alphabet works out from its tokens' names. Each default is NULL.
 typedef struct {
     // Set by `lugha_alphabet_options_init`.
@@ -521,7 +567,8 @@ const char *lugha_library_version(void);
 // The `LUGHA_ABI_VERSION` of the library that is loaded.
 uint32_t lugha_library_abi_version(void);
 
-// Whether this build has the feature "neural" (networks and translation), "cuda" or "hub" (downloads).
+// Whether this build has the feature "neural" (networks and translation), "audio" (with "neural",
+// transcription), "subwords" (subword tokenisers), "cuda" or "hub" (downloads).
 // Every build exports every function; those that need a missing feature give `LUGHA_UNSUPPORTED`.
 bool lugha_library_has_feature(const char *name);
 
@@ -783,6 +830,70 @@ lugha_status lugha_scorer_retain(lugha_scorer *scorer, const lugha_state *live, 
 
 // Frees a scorer and its states.
 void lugha_scorer_free(lugha_scorer *scorer);
+
+// Sets the defaults.
+void lugha_topics_options_init(lugha_topics_options *options, size_t size);
+
+// Trains a topic model on `count` files or folders.
+lugha_status lugha_topics_train(const char *const *paths,
+                                size_t count,
+                                const lugha_topics_options *options,
+                                const lugha_monitor *monitor,
+                                lugha_topics **topics,
+                                lugha_error **error);
+
+// As `lugha_topics_train`, from `length` bytes of text in memory.
+lugha_status lugha_topics_train_text(const char *text,
+                                     size_t length,
+                                     const lugha_topics_options *options,
+                                     const lugha_monitor *monitor,
+                                     lugha_topics **topics,
+                                     lugha_error **error);
+
+// Maps a topic model's `.lugha` file.
+lugha_status lugha_topics_open(const char *path, lugha_topics **topics, lugha_error **error);
+
+// Copies a topic model from the `length` bytes of its file, as from an app's assets.
+lugha_status lugha_topics_open_bytes(const uint8_t *bytes, size_t length, lugha_topics **topics, lugha_error **error);
+
+// Writes a `.lugha` file.
+lugha_status lugha_topics_save(const lugha_topics *topics,
+                               const char *path,
+                               const lugha_monitor *monitor,
+                               lugha_error **error);
+
+// Frees the handle. What was made from it keeps the model alive.
+void lugha_topics_free(lugha_topics *topics);
+
+// The number of topics.
+size_t lugha_topics_count(const lugha_topics *topics);
+
+// The model's held-out perplexity, or 0 if none was measured.
+float lugha_topics_perplexity(const lugha_topics *topics);
+
+// Writes up to `capacity` of a topic's likeliest `words`, each with p(word | topic), and sets `*count` to their
+// number. `*share` is set to the topic's share of the training text. Each of these four may be NULL.
+lugha_status lugha_topics_top_words(const lugha_topics *topics,
+                                    size_t topic,
+                                    lugha_token *words,
+                                    float *probabilities,
+                                    size_t capacity,
+                                    size_t *count,
+                                    float *share,
+                                    lugha_error **error);
+
+// The text of a word, which lives as long as the handle. It does not end in NUL: `*length` is set to its bytes,
+// and to 0 if there is no such word.
+const char *lugha_topics_word(const lugha_topics *topics, lugha_token word, size_t *length);
+
+// Writes each topic's share of `document` to `mixture`, and sets `*count` to the number of topics. If the model knows
+// no word of the document, it writes nothing, and sets `*count` to 0.
+lugha_status lugha_topics_infer(const lugha_topics *topics,
+                                const char *document,
+                                float *mixture,
+                                size_t capacity,
+                                size_t *count,
+                                lugha_error **error);
 
 // Sets the defaults.
 void lugha_alphabet_options_init(lugha_alphabet_options *options, size_t size);
