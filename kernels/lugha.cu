@@ -7,6 +7,7 @@
 #ifndef LUGHA_F32
 #include "attention_tiles.cuh"
 #endif
+#include "speech.cuh"
 #include "softmax.cuh"
 #include "top_k.cuh"
 // clang-format on

@@ -1,6 +1,7 @@
 //! The parameters of each operation, held by a back end.
 
-use super::Backend;
+use super::{Backend, Buffer};
+use crate::base::{Error, Result};
 
 /// `input × weightᵀ + bias`.
 pub struct Linear<B: Backend> {
@@ -70,6 +71,14 @@ pub struct Embedding<B: Backend> {
     pub positions: Option<B::Vector>,
 }
 
+/// What [`super::Queue::begin`] adds to each row.
+pub enum Addend<'a, B: Backend> {
+    /// The row of this `[most positions, width]` table at the row's position.
+    Positions(&'a B::Vector),
+    /// The same row of these activations.
+    Rows(Buffer),
+}
+
 /// T5's bias on attention scores, by distance.
 pub struct RelativeBias<B: Backend> {
     /// `[heads, 2 × reach + 1]`, at column `clamp(key position − query position, −reach, reach) + reach`.
@@ -93,6 +102,22 @@ pub struct Attention<B: Backend> {
     pub rotary: Option<B::Vector>,
     /// Self-attention only.
     pub relative: Option<RelativeBias<B>>,
+    /// A promise that each list of keys is one whole sequence, which one run stored with positions from zero.
+    /// A back end may then keep sequences in a form that suits long ones, such as speech.
+    pub whole_sequences: bool,
+}
+
+impl<B: Backend> Attention<B> {
+    /// Checks the arguments of [`super::Queue::attention_weights`] on `rows` queries.
+    pub(super) fn check_weights(&self, head: usize, rows: usize, slots: &[u32], out: &[f32]) -> Result<()> {
+        let (heads, keys, places) = (self.heads, slots.len(), out.len());
+        if head < heads && keys > 0 && rows.checked_mul(keys) == Some(places) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "head {head} of {heads} cannot give {places} weights for {rows} rows and {keys} keys"
+        )))
+    }
 }
 
 /// A convolution over time, with rows as frames and columns as channels.
@@ -104,7 +129,7 @@ pub struct Convolution<B: Backend> {
     /// Input frames between output frames.
     pub stride: usize,
     /// Frames of zeros before and after each sequence.
-    pub padding: usize,
+    pub padding: [usize; 2],
     /// Independent groups of channels.
     pub groups: usize,
 }
@@ -112,6 +137,6 @@ pub struct Convolution<B: Backend> {
 impl<B: Backend> Convolution<B> {
     /// The output frames of a sequence of `frames`.
     pub fn output_frames(&self, frames: usize) -> usize {
-        (frames + 2 * self.padding).checked_sub(self.kernel).map_or(0, |span| span / self.stride + 1)
+        (frames + self.padding[0] + self.padding[1]).checked_sub(self.kernel).map_or(0, |span| span / self.stride + 1)
     }
 }

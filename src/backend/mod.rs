@@ -17,6 +17,8 @@ pub mod cpu;
 pub mod cuda;
 
 pub use batch::{Batch, Keys, Span};
-pub use layers::{Activation, Attention, Convolution, Embedding, Linear, Norm, NormKind, Placement, RelativeBias};
+pub use layers::{
+    Activation, Addend, Attention, Convolution, Embedding, Linear, Norm, NormKind, Placement, RelativeBias,
+};
 pub use queue::{Backend, Buffer, Pool, Queue};
 pub use weights::{Element, Weights};

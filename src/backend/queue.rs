@@ -1,6 +1,6 @@
 //! The two traits that a back end implements.
 
-use super::{Activation, Attention, Batch, Convolution, Embedding, Linear, Norm, Placement, Weights};
+use super::{Activation, Addend, Attention, Batch, Convolution, Embedding, Linear, Norm, Placement, Weights};
 use crate::base::{Device, Result};
 use crate::lm::{Candidate, Rows};
 use crate::text::Token;
@@ -72,8 +72,14 @@ pub trait Queue<B: Backend>: Send {
     /// Writes the batch's embeddings to the stream `out`, side by side if a row has several tokens.
     fn embed(&mut self, embedding: &Embedding<B>, out: Buffer) -> Result<()>;
 
+    /// Starts the stream `out` from activations in place of tokens: `out = input + addend`.
+    fn begin(&mut self, input: Buffer, addend: Addend<'_, B>, out: Buffer) -> Result<()>;
+
     /// Writes `stream`, normalised or else as it is, to the activations `out`.
     fn norm(&mut self, stream: Buffer, norm: Option<&Norm<B>>, placement: Placement, out: Buffer) -> Result<()>;
+
+    /// `buffer = activation(norm(buffer))`, on activations.
+    fn norm_in_place(&mut self, buffer: Buffer, norm: &Norm<B>, activation: Activation) -> Result<()>;
 
     /// `out = activation(linear(input))`, between activations. If `out` has half as many columns as
     /// `linear` has outputs, the layer is gated: `out = activation(first half) × second half`.
@@ -97,6 +103,17 @@ pub trait Queue<B: Backend>: Send {
         input: Buffer,
         frames: &[usize],
         convolution: &Convolution<B>,
+        activation: Activation,
+        out: Buffer,
+    ) -> Result<()>;
+
+    /// As [`Self::convolve`] without padding, on one waveform, in f32 whatever the precision. The stream `samples` has
+    /// one column. The stream `filters` has a row for each tap and then one of biases, and is as wide as `out`.
+    fn filter(
+        &mut self,
+        samples: Buffer,
+        filters: Buffer,
+        stride: usize,
         activation: Activation,
         out: Buffer,
     ) -> Result<()>;
@@ -135,6 +152,18 @@ pub trait Queue<B: Backend>: Send {
         weight: f32,
         rows: &Rows,
         out: &mut [Candidate],
+    ) -> Result<()>;
+
+    /// Writes to `out`, which is `[rows, slots]`, the weights that one `head` of each row of `queries` gives to the
+    /// keys in `slots` of `pool`. Not within [`Self::run`].
+    fn attention_weights(
+        &mut self,
+        queries: Buffer,
+        attention: &Attention<B>,
+        head: usize,
+        pool: Pool,
+        slots: &[u32],
+        out: &mut [f32],
     ) -> Result<()>;
 
     /// Fills a buffer or stream with whole rows from the host. Not within [`Self::run`].

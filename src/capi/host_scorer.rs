@@ -105,7 +105,7 @@ fn check_scores(callback: &str, scores: &[f32]) -> Result<()> {
 
 impl Scorer for HostScorer {
     fn start(&mut self, context: &Context<'_>) -> Result<StateId> {
-        let Context { sentence_start, prompt, source } = *context;
+        let Context { sentence_start, prompt, source, .. } = *context;
         let start = self.model.table.start.expect("checked when the model was made");
         let (mut state, mut id) = (0, [StateId::default()]);
         // SAFETY: the host's callback, with an array of the length given.

@@ -131,6 +131,7 @@ pub unsafe extern "C" fn lugha_scorer_start(
                 sentence_start: given.mid_sentence == 0,
                 prompt: array(given.prompt, given.prompt_count, "prompt")?,
                 source: array(given.source, given.source_count, "source")?,
+                ..Context::default()
             };
             array_mut(state, 1, "state")?[0] = inner.scorer.start(&context)?.0;
             Ok(())

@@ -18,5 +18,5 @@ mod states;
 
 pub use lookup::{Lookup, LookupScorer};
 pub use rows::{Candidate, Entry, Rows, Term, Vector, select_best};
-pub use scorer::{Context, Info, Model, Scorer, ScorerOptions, StateId, check_batch};
+pub use scorer::{Alignment, Context, Info, Model, Scorer, ScorerOptions, StateId, check_batch};
 pub use states::StateTable;

@@ -48,12 +48,28 @@ pub struct Context<'a> {
     pub prompt: &'a [Token],
     /// For a translator, the source sentence with all its markers. Language models ignore it.
     pub source: &'a [Token],
+    /// For Whisper, the log-mel spectrum of one window, `[frames, bins]`. Each start with it is a new source, and
+    /// `prompt` is then the decoder's whole prefix. Other models ignore it.
+    pub frames: &'a [f32],
+    /// A live state of the same scorer, whose source is shared in place of `source` or `frames` and is not encoded again.
+    pub source_of: Option<StateId>,
 }
 
 impl Default for Context<'_> {
     fn default() -> Self {
-        Self { sentence_start: true, prompt: &[], source: &[] }
+        Self { sentence_start: true, prompt: &[], source: &[], frames: &[], source_of: None }
     }
+}
+
+/// Where in its source a decoder looked at each step.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Alignment {
+    /// The attention heads that follow the source.
+    pub heads: usize,
+    /// The positions of the encoded source.
+    pub frames: usize,
+    /// `[heads, states, frames]`; each row sums to one.
+    pub weights: Vec<f32>,
 }
 
 /// Settings of one [`Scorer`].
@@ -119,6 +135,11 @@ pub trait Scorer: Send {
     fn best(&mut self, from: &[StateId], weight: f32, rows: &mut Rows, k: usize, out: &mut [Candidate]) -> Result<()> {
         self.add_rows(from, weight, rows)?;
         rows.best(k, out)
+    }
+
+    /// The attention to the source with which each of `states` predicts its next token. They lie in order along one path.
+    fn align(&mut self, _states: &[StateId]) -> Result<Alignment> {
+        Err(Error::unsupported("this model does not align its tokens with a source"))
     }
 
     /// Lets go of every state but those in `live`, which keep their ids.

@@ -11,10 +11,11 @@ use super::families::{Family, Plan};
 use super::files::{self, Tensor};
 use super::generation::Generation;
 use super::languages::Languages;
-use super::shape::Shape;
+use super::shape::{Body, Shape};
 use super::tokenizers::Tokenizers;
+use super::whisper::WhisperConfig;
 use crate::backend::Weights;
-use crate::base::{Array, Container, Error, ErrorKind, Monitor, Precision, Result};
+use crate::base::{Array, Container, Error, Monitor, Precision, Result};
 use crate::text::subwords::Subwords;
 use crate::text::{Token, Tokenizer};
 
@@ -36,6 +37,7 @@ pub struct Description {
     pub shape: Shape,
     pub generation: Generation,
     pub languages: Languages,
+    pub whisper: Option<WhisperConfig>,
 }
 
 /// A matrix that has not been read yet.
@@ -63,6 +65,33 @@ pub struct Parameters {
     pub vectors: BTreeMap<String, Array<f32>>,
 }
 
+impl Parameters {
+    /// Views in place what [`Self::store`] stored.
+    pub fn load(container: &Container) -> Result<Self> {
+        let mut parameters = Self::default();
+        for (section, _) in container.sections() {
+            if let Some(name) = section.strip_prefix("vector.") {
+                parameters.vectors.insert(name.to_owned(), container.array(section)?);
+            } else if let Some(name) = section.strip_prefix("matrix.").filter(|name| !name.ends_with(".shape")) {
+                parameters.matrices.insert(name.to_owned(), Matrix::Stored(Weights::load(container, section)?));
+            }
+        }
+        Ok(parameters)
+    }
+
+    /// Adds all to `container`, with the matrices in the form that `precision` computes on.
+    pub fn store(&self, container: &mut Container, precision: Precision, monitor: &Monitor) -> Result<()> {
+        let Self { matrices, vectors } = self;
+        for (done, (name, matrix)) in matrices.iter().enumerate() {
+            monitor.progress("converting", done as u64, Some(matrices.len() as u64))?;
+            let weights = matrix.convert(name, |weights| weights.to_precision(precision))?;
+            weights.store(container, &format!("matrix.{name}"))?;
+        }
+        vectors.iter().for_each(|(name, values)| container.insert(&format!("vector.{name}"), values.bytes().clone()));
+        Ok(())
+    }
+}
+
 /// A network's configuration, tokenisers and weights. The matrices stay in their files until they are needed.
 pub struct Checkpoint {
     pub(super) description: Description,
@@ -73,18 +102,11 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// Reads a folder as `save_pretrained` writes it.
     pub fn read(folder: &Path, monitor: &Monitor) -> Result<Self> {
-        let Some(config) = Config::read_if_present(&folder.join("config.json"))? else {
-            let problem =
-                if folder.is_dir() { "this is not a model's folder: it has no config.json" } else { "no such folder" };
-            return Err(Error::new(ErrorKind::NotFound, problem).at(folder.display()));
-        };
+        let config = Config::of_model(folder)?;
         let family = Family::of(&config)?;
         let mut plan = Plan::new(folder, files::read(folder)?);
         let shape = family.plan(&config, &mut plan)?;
-        if let unused @ [first, ..] = &plan.unused()[..] {
-            let (folder, count) = (folder.display(), unused.len());
-            monitor.warn(format_args!("{folder}: config.json has no use for {count} of the tensors, such as {first}"));
-        }
+        let parameters = plan.finish(monitor);
         let width = shape.vocabulary();
         let settings = Config::read_if_present(&folder.join("tokenizer_config.json"))?.unwrap_or_default();
         let source_width = shape.encoder().map_or(width, |encoder| encoder.vocabulary);
@@ -113,7 +135,13 @@ impl Checkpoint {
             None if matches!(family, Family::T5 | Family::Mt5 | Family::Marian) => token("pad_token_id")?.unwrap_or(0),
             None => end,
         };
-        let (generation, forced) = match translates {
+        let whisper = match &shape.body {
+            Body::Transformer { encoder: Some(encoder), decoder } if family == Family::Whisper => {
+                Some(WhisperConfig::read(folder, [&config, search], [encoder, decoder], &tokenizers.target, end)?)
+            }
+            _ => None,
+        };
+        let (generation, forced) = match translates && whisper.is_none() {
             true => (Generation::read(search, end, width, monitor)?, token("forced_bos_token_id")?),
             false => (Generation::default(), None),
         };
@@ -125,9 +153,10 @@ impl Checkpoint {
             end,
             shape,
             generation,
+            whisper,
             languages: Languages::read(family, &config, &settings, forced, tokenizers.source.vocabulary())?,
         };
-        Ok(Self { description, tokenizers, parameters: plan.parameters })
+        Ok(Self { description, tokenizers, parameters })
     }
 
     /// Reads in place what [`Self::to_container`] made.
@@ -135,14 +164,7 @@ impl Checkpoint {
         if container.kind() != KIND {
             return Err(Error::unsupported(format!("a model of kind {:?} is not a network", container.kind())));
         }
-        let mut parameters = Parameters::default();
-        for (section, _) in container.sections() {
-            if let Some(name) = section.strip_prefix("vector.") {
-                parameters.vectors.insert(name.to_owned(), container.array(section)?);
-            } else if let Some(name) = section.strip_prefix("matrix.").filter(|name| !name.ends_with(".shape")) {
-                parameters.matrices.insert(name.to_owned(), Matrix::Stored(Weights::load(container, section)?));
-            }
-        }
+        let parameters = Parameters::load(container)?;
         let target = Arc::new(Subwords::load(container, "tokenizer")?);
         let source = match container.sections().any(|(name, _)| name.starts_with("source_tokenizer.")) {
             true => Arc::new(Subwords::load(container, "source_tokenizer")?),
@@ -155,13 +177,8 @@ impl Checkpoint {
     pub fn to_container(&self, precision: Precision, monitor: &Monitor) -> Result<Container> {
         let mut container =
             Container::new(KIND, &Description { precision: Some(precision), ..self.description.clone() })?;
-        let (Parameters { matrices, vectors }, Tokenizers { source, target }) = (&self.parameters, &self.tokenizers);
-        for (done, (name, matrix)) in matrices.iter().enumerate() {
-            monitor.progress("converting", done as u64, Some(matrices.len() as u64))?;
-            let weights = matrix.convert(name, |weights| weights.to_precision(precision))?;
-            weights.store(&mut container, &format!("matrix.{name}"))?;
-        }
-        vectors.iter().for_each(|(name, values)| container.insert(&format!("vector.{name}"), values.bytes().clone()));
+        self.parameters.store(&mut container, precision, monitor)?;
+        let Tokenizers { source, target } = &self.tokenizers;
         target.store(&mut container, "tokenizer")?;
         if !Arc::ptr_eq(source, target) {
             source.store(&mut container, "source_tokenizer")?;
@@ -172,6 +189,11 @@ impl Checkpoint {
     /// The number format that the checkpoint was converted to; `None` if it came from a folder.
     pub fn precision(&self) -> Option<Precision> {
         self.description.precision
+    }
+
+    /// Whether this is Whisper, which scores text only against audio.
+    pub fn is_speech(&self) -> bool {
+        self.description.whisper.is_some()
     }
 
     /// Whether the network's activations overflow IEEE half precision, as T5's do.

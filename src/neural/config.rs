@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::shape::SIZE_LIMIT;
 use crate::backend::Activation;
-use crate::base::{Error, Result};
+use crate::base::{Error, ErrorKind, Result};
 use crate::text::{Token, read_to_string};
 
 /// Reads a whole JSON file.
@@ -33,6 +33,15 @@ impl Config {
 
     pub fn read_if_present(path: &Path) -> Result<Option<Self>> {
         path.exists().then(|| Self::read(path)).transpose()
+    }
+
+    /// The `config.json` of a model's folder.
+    pub fn of_model(folder: &Path) -> Result<Self> {
+        Self::read_if_present(&folder.join("config.json"))?.ok_or_else(|| {
+            let problem =
+                if folder.is_dir() { "this is not a model's folder: it has no config.json" } else { "no such folder" };
+            Error::new(ErrorKind::NotFound, problem).at(folder.display())
+        })
     }
 
     /// What to call this object in messages.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::checkpoint::Parameters;
-use crate::backend::{Backend, Linear};
-use crate::base::{Error, Monitor, Result};
+use crate::backend::{Backend, Linear, Norm, NormKind};
+use crate::base::{Array, Error, Monitor, Result};
 
 pub struct Loader<'a, B: Backend> {
     backend: &'a B,
@@ -50,6 +50,16 @@ impl<'a, B: Backend> Loader<'a, B> {
     pub fn linear(&mut self, name: &str, outputs: usize, inputs: usize) -> Result<Linear<B>> {
         let weight = self.matrix(&format!("{name}.weight"), outputs, inputs)?;
         Ok(Linear { weight, bias: self.optional_vector(&format!("{name}.bias"), outputs)? })
+    }
+
+    /// Numbers that stay on the host.
+    pub fn numbers(&self, name: &str, len: usize) -> Result<Array<f32>> {
+        self.parameters.vectors.get(name).filter(|values| values.len() == len).cloned().ok_or_else(|| damaged(name))
+    }
+
+    pub fn norm(&self, name: &str, kind: NormKind, width: usize, epsilon: f32) -> Result<Norm<B>> {
+        let gain = self.vector(&format!("{name}.gain"), width)?;
+        Ok(Norm { kind, gain, bias: self.optional_vector(&format!("{name}.bias"), width)?, epsilon })
     }
 
     /// The output head, whose matrix is called `name`.

@@ -9,8 +9,9 @@ use super::generation::Generation;
 use super::languages::Direction;
 use super::loader::Loader;
 use super::scorer::{Head, NetworkScorer, Prefixes, Windows};
-use super::shape::Body;
+use super::shape::{Body, Order};
 use super::transformer::{Stack, Transformer};
+use super::whisper::{Listener, WhisperConfig};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::base::{Device, Error, Monitor, Precision, Result};
@@ -21,7 +22,31 @@ use crate::text::{Token, Tokenizer};
 /// Makes a scorer with so many threads. It holds the weights, and hides the type of their back end.
 type MakeScorer = Box<dyn Fn(usize) -> Result<Box<dyn Scorer>> + Send + Sync>;
 
-/// A neural language model or translator, ready to score.
+/// The back end that a device and a precision come to.
+pub(super) enum Chosen {
+    Cpu(Cpu, Precision),
+    #[cfg(feature = "cuda")]
+    Cuda(crate::backend::cuda::Cuda),
+}
+
+impl Chosen {
+    /// For a checkpoint that was converted to `stored`, and whose activations may need a `wide_range`.
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    pub fn new(device: Device, asked: Option<Precision>, stored: Option<Precision>, wide_range: bool) -> Result<Self> {
+        match device {
+            Device::Cpu => {
+                let precision = asked.or(stored.filter(|&stored| stored == Precision::F32)).unwrap_or(Precision::Int8);
+                Ok(Self::Cpu(Cpu::new(precision)?, precision))
+            }
+            #[cfg(feature = "cuda")]
+            Device::Cuda(index) => Ok(Self::Cuda(crate::backend::cuda::Cuda::new(index, asked, wide_range)?)),
+            #[cfg(not(feature = "cuda"))]
+            Device::Cuda(_) => Err(Error::unsupported("this build has no CUDA back end")),
+        }
+    }
+}
+
+/// A neural language model, translator or Whisper, ready to score.
 pub struct Network {
     info: Info,
     description: Description,
@@ -39,20 +64,12 @@ impl Network {
         precision: Option<Precision>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let (precision, network) = match device {
-            Device::Cpu => {
-                let stored = checkpoint.precision().filter(|&stored| stored == Precision::F32);
-                let precision = precision.or(stored).unwrap_or(Precision::Int8);
-                (precision, Self::new(checkpoint, Cpu::new(precision)?, monitor)?)
-            }
-            #[cfg(feature = "cuda")]
-            Device::Cuda(index) => {
-                let cuda = crate::backend::cuda::Cuda::new(index, precision, checkpoint.needs_wide_range())?;
-                (cuda.precision(), Self::new(checkpoint, cuda, monitor)?)
-            }
-            #[cfg(not(feature = "cuda"))]
-            Device::Cuda(_) => return Err(Error::unsupported("this build has no CUDA back end")),
-        };
+        let (precision, network) =
+            match Chosen::new(device, precision, checkpoint.precision(), checkpoint.needs_wide_range())? {
+                Chosen::Cpu(cpu, precision) => (precision, Self::new(checkpoint, cpu, monitor)?),
+                #[cfg(feature = "cuda")]
+                Chosen::Cuda(cuda) => (cuda.precision(), Self::new(checkpoint, cuda, monitor)?),
+            };
         Ok(Self { precision: Some(precision), ..network })
     }
 
@@ -88,15 +105,21 @@ impl Network {
                 })
             }
             Body::Transformer { encoder, decoder } => {
-                let source_width = encoder.as_ref().map(|encoder| encoder.width);
+                let listener = match (&description.whisper, encoder) {
+                    (Some(config), Some(encoder)) => Some(Listener::load(&mut loader, config, encoder, decoder)?),
+                    (None, _) if encoder.iter().chain([decoder]).all(|stack| stack.order != Order::Given) => None,
+                    _ => return Err(Error::bad_input("the model file is damaged: it is only in part a speech model")),
+                };
                 let network = Arc::new(Transformer {
+                    listener,
                     encoder: encoder
                         .as_ref()
                         .map(|shape| Stack::load(&mut loader, "encoder", shape, None))
                         .transpose()?,
-                    decoder: Stack::load(&mut loader, "decoder", decoder, source_width)?,
+                    decoder: Stack::load(&mut loader, "decoder", decoder, encoder.as_ref())?,
                 });
-                info.max_length = Some(decoder.positions - 1);
+                // Whisper has no start token beside its prompt.
+                info.max_length = Some(decoder.positions - usize::from(network.listener.is_none()));
                 Box::new(move |threads| {
                     let mut queue = backend.queue(threads)?;
                     let prefixes = Prefixes::new(Arc::clone(&network), start, &mut queue);
@@ -123,9 +146,14 @@ impl Network {
         self.precision
     }
 
-    /// Whether the network has an encoder, and so needs a source.
+    /// Whether the network has an encoder of text, and so needs a source sentence.
     pub fn is_translator(&self) -> bool {
-        self.description.shape.encoder().is_some()
+        self.description.shape.encoder().is_some() && self.whisper().is_none()
+    }
+
+    /// Whisper's settings, if the network is one.
+    pub fn whisper(&self) -> Option<&WhisperConfig> {
+        self.description.whisper.as_ref()
     }
 
     /// The most tokens in a source, markers included; `None` for a language model.
@@ -150,6 +178,9 @@ impl Network {
 
     /// The conventions for translating between two languages. Those that the model does not need may be left out.
     pub fn direction(&self, source: Option<&str>, target: Option<&str>) -> Result<Direction> {
+        if self.whisper().is_some() {
+            return Err(Error::invalid("this is a speech model, not a translator; use it with `lugha transcribe`"));
+        }
         if !self.is_translator() {
             return Err(Error::invalid(format!("this {} model is a language model, not a translator", self.family())));
         }

@@ -77,6 +77,8 @@ pub enum Order {
     Rotary,
     /// Attention scores get the bias in `relative`, which no longer changes past `reach`.
     Relative { reach: usize },
+    /// The rows are frames of speech that come with their order in them. There are no tokens, and no table.
+    Given,
 }
 
 /// An encoder or a decoder.
@@ -98,6 +100,8 @@ pub struct StackShape {
     pub inner_width: usize,
     pub activation: Activation,
     pub gated: bool,
+    /// The inner width of the adapter that ends each of MMS's blocks.
+    pub adapter_width: Option<usize>,
     pub norm: NormKind,
     pub epsilon: f32,
     pub placement: Placement,
@@ -113,12 +117,17 @@ impl StackShape {
         self.kv_heads * self.head_width
     }
 
+    /// Whether a norm comes before the first block.
+    pub fn has_first_norm(&self) -> bool {
+        self.placement == Placement::Branch || self.order == Order::Given
+    }
+
     /// Refuses sizes that make no sense together, before anything is computed from them.
     pub fn check(&self) -> Result<()> {
         let Self { heads, kv_heads, head_width, .. } = *self;
         let reach = if let Order::Relative { reach } = self.order { reach } else { 1 };
         let sizes = [heads, kv_heads, head_width, reach, self.layers, self.positions, self.width, self.inner_width];
-        if let Some(size) = sizes.into_iter().find(|size| !(1..=SIZE_LIMIT).contains(size)) {
+        if let Some(size) = sizes.into_iter().chain(self.adapter_width).find(|size| !(1..=SIZE_LIMIT).contains(size)) {
             return Err(Error::bad_input(format!("a network cannot have a dimension of {size}")));
         }
         if !heads.is_multiple_of(kv_heads) {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::config::{Config, read_json};
 use super::families::Family;
 use crate::base::{Error, ErrorKind, Result};
-use crate::text::Token;
 use crate::text::subwords::{Piece, SentencePiece, Subwords};
+use crate::text::{Token, Tokenizer};
 
 /// M2M100's languages. No file numbers their tags: they follow `vocab.json` in this order.
 const M2M100_LANGUAGES: &str = "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd \
@@ -32,7 +32,8 @@ pub struct Tokenizers {
 pub fn main_files(family: Family) -> &'static [&'static str] {
     match family {
         Family::FeedForward | Family::Llama => &["tokenizer.json", "tokenizer.model"],
-        Family::Gpt2 => &["tokenizer.json", "merges.txt"],
+        Family::Gpt2 | Family::Whisper => &["tokenizer.json", "merges.txt"],
+        Family::Wav2Vec2 => &["vocab.json"],
         Family::T5 | Family::Mt5 => &["tokenizer.json", "spiece.model"],
         // One tokenizer.json cannot cut the two languages in two ways.
         Family::Marian => &["source.spm", "tokenizer.json"],
@@ -45,7 +46,7 @@ pub fn main_files(family: Family) -> &'static [&'static str] {
 pub fn companion_files(main: &str) -> &'static [&'static str] {
     match main {
         "tokenizer.json" => &[],
-        "merges.txt" => &["vocab.json"],
+        "merges.txt" => &["vocab.json", "added_tokens.json"],
         "source.spm" => &["target.spm", "vocab.json", "target_vocab.json", "added_tokens.json"],
         "sentencepiece.bpe.model" => &["vocab.json", "added_tokens.json", "special_tokens_map.json"],
         _ => &["added_tokens.json"],
@@ -96,6 +97,10 @@ impl Tokenizers {
                 }
             }
         };
+        if family == Family::Whisper {
+            let target = Arc::new(with_whisper_controls(read(false)?, folder, settings)?);
+            return Ok(Self { source: Arc::clone(&target), target });
+        }
         let target = Arc::new(read(false)?);
         let differ = main == "source.spm" || source_width != width;
         Ok(Self { source: if differ { Arc::new(read(true)?) } else { Arc::clone(&target) }, target })
@@ -133,20 +138,36 @@ fn numbering(folder: &Path, family: Family, settings: &Config, model: &SentenceP
             let sentinels = settings.get_or::<u16>("extra_ids", if family == Family::T5 { 100 } else { 0 })?;
             append(&mut pieces, (0..sentinels).rev().map(|number| format!("<extra_id_{number}>")));
         }
-        Family::FeedForward | Family::Gpt2 | Family::Llama => {}
+        Family::FeedForward | Family::Gpt2 | Family::Llama | Family::Whisper | Family::Wav2Vec2 => {}
     }
-    // Tokens added for fine-tuning: the older file says nothing of which are special. Where the sides
-    // have vocabularies of their own, these numbers are the source's.
+    // Where the sides have vocabularies of their own, the added tokens' numbers are the source's.
     if source || !settings.get_or("separate_vocabs", false)? {
-        let added = folder.join("added_tokens.json");
-        for (name, token) in if added.exists() { read_json(&added)? } else { BTreeMap::<String, Token>::new() } {
-            pieces.entry(token).or_insert(Piece { name, control: false, whole: true });
-        }
-        for (token, added) in settings.get_or("added_tokens_decoder", BTreeMap::<Token, AddedToken>::new())? {
-            pieces.insert(token, Piece { name: added.content, control: added.special, whole: true });
-        }
+        add_tokens(folder, settings, &mut pieces)?;
     }
     Ok(pieces)
+}
+
+/// Brings in the tokens that were added for fine-tuning. The older file says nothing of which are special.
+pub fn add_tokens(folder: &Path, settings: &Config, pieces: &mut Pieces) -> Result<()> {
+    let added = folder.join("added_tokens.json");
+    for (name, token) in if added.exists() { read_json(&added)? } else { BTreeMap::<String, Token>::new() } {
+        pieces.entry(token).or_insert(Piece { name, control: false, whole: true });
+    }
+    for (token, added) in settings.get_or("added_tokens_decoder", BTreeMap::<Token, AddedToken>::new())? {
+        pieces.insert(token, Piece { name: added.content, control: added.special, whole: true });
+    }
+    Ok(())
+}
+
+/// Whisper's files do not call its timestamps special, and the older ones keep its control tokens apart from the rest.
+fn with_whisper_controls(tokenizer: Subwords, folder: &Path, settings: &Config) -> Result<Subwords> {
+    let is_control = |name: &[u8]| name.len() > 4 && name.starts_with(b"<|") && name.ends_with(b"|>");
+    let mut added = Pieces::new();
+    add_tokens(folder, settings, &mut added)?;
+    added.values_mut().for_each(|piece| piece.control |= is_control(piece.name.as_bytes()));
+    let own = (0..).zip(tokenizer.vocabulary().iter()).filter(|(_, name)| is_control(name));
+    added.extend(own.map(|(token, name)| (token, control(String::from_utf8_lossy(name)))));
+    tokenizer.with_added(&added)
 }
 
 #[derive(serde::Deserialize)]

@@ -17,7 +17,8 @@ fn what_does_not_fit_is_named() {
     let (norm, attention) = (rig.norm(NormKind::Rms, 11, false).0, rig.attention([1, 1, 4], false, None).0);
     let uneven = rig.attention([3, 2, 4], false, None).0;
     let embedding = Embedding { table: head.weight.clone(), scale: 1.0, positions: Some(rig.vector(&[0.0; 24])) };
-    let convolution = Convolution { linear: rig.linear(12, 12, false).0, kernel: 1, stride: 1, padding: 0, groups: 0 };
+    let convolution =
+        Convolution { linear: rig.linear(12, 12, false).0, kernel: 1, stride: 1, padding: [0, 0], groups: 0 };
     let (table, keys, states) = (rig.table(1, 12), rig.queue.key_pool(&attention), rig.queue.state_pool(12));
     let (input, out, mixed) = (rig.filled(&table), rig.queue.buffer(12), rig.queue.buffer(4));
     [keys, states].into_iter().for_each(|pool| rig.queue.reserve(pool, 3).unwrap());

@@ -84,6 +84,7 @@ impl<'a, B: Backend> Rig<'a, B> {
             kv_heads,
             head_width,
             scale,
+            whole_sequences: false,
             rotary: rotary.as_ref().map(|frequencies| self.vector(frequencies)),
             relative: relative
                 .as_ref()

@@ -5,6 +5,8 @@
 
 #[path = "rig.rs"]
 pub mod rig;
+#[path = "speech.rs"]
+mod speech;
 #[path = "twin.rs"]
 pub mod twin;
 
@@ -28,7 +30,7 @@ pub const ACTIVATIONS: [Activation; 6] = [
 pub type Case<B> = fn(&mut Rig<'_, B>);
 
 /// Every case, by name.
-pub fn cases<B: Backend>() -> [(&'static str, Case<B>); 13] {
+pub fn cases<B: Backend>() -> [(&'static str, Case<B>); 17] {
     [
         ("embeddings", embeddings),
         ("norms", norms),
@@ -39,6 +41,10 @@ pub fn cases<B: Backend>() -> [(&'static str, Case<B>); 13] {
         ("decoders", decoders),
         ("encoders", encoders),
         ("cross_attention", cross_attention),
+        ("beginnings", speech::beginnings),
+        ("norms_in_place", speech::norms_in_place),
+        ("filters", speech::filters),
+        ("whole_sequences", speech::whole_sequences),
         ("programs", programs),
         ("scores", scores),
         ("winners", winners),
@@ -140,14 +146,14 @@ fn merges<B: Backend>(rig: &mut Rig<'_, B>) {
 
 fn convolutions<B: Backend>(rig: &mut Rig<'_, B>) {
     for (channels, outputs, shape, frames, activation) in [
-        (1, 6, [10, 5, 0, 1], &[31, 4, 10][..], Activation::Gelu),
-        (5, 19, [3, 2, 1, 1], &[7, 1, 4], Activation::Identity),
-        (6, 21, [4, 1, 2, 3], &[5, 2], Activation::Gelu),
-        (4, 4, [3, 3, 1, 4], &[8], Activation::Relu),
+        (1, 6, [10, 5, 0, 0, 1], &[31, 4, 10][..], Activation::Gelu),
+        (5, 19, [3, 2, 1, 1, 1], &[7, 1, 4], Activation::Identity),
+        (6, 21, [4, 1, 2, 1, 3], &[5, 2], Activation::Gelu),
+        (4, 4, [3, 3, 1, 1, 4], &[8, 60], Activation::Relu),
     ] {
-        let [kernel, stride, padding, groups] = shape;
+        let [kernel, stride, before, after, groups] = shape;
         let (linear, twin) = rig.linear(outputs, kernel * channels / groups, channels != 5);
-        let layer = Convolution { linear, kernel, stride, padding, groups };
+        let layer = Convolution { linear, kernel, stride, padding: [before, after], groups };
         let sequences: Vec<Table> = frames.iter().map(|&len| rig.table(len, channels)).collect();
         let (input, out) = (rig.filled(&sequences.concat()), rig.queue.buffer(outputs));
         let convolve = |queue: &mut B::Queue| queue.convolve(input, frames, &layer, activation, out);

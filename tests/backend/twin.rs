@@ -66,16 +66,16 @@ impl Linear {
     pub fn convolve(
         &self,
         frames: &[Vec<f64>],
-        [kernel, stride, padding, groups]: [usize; 4],
+        [kernel, stride, before, after, groups]: [usize; 5],
         activation: Activation,
     ) -> Table {
         let (inputs, outputs) = (self.weight[0].len() / kernel, self.weight.len() / groups);
-        let zeros = vec![vec![0.0; inputs * groups]; padding];
+        let zeros = |frames| vec![vec![0.0; inputs * groups]; frames];
         let output = |window: &[Vec<f64>], index: usize| {
             let taps = window.iter().flat_map(|frame| &frame[index / outputs * inputs..][..inputs]);
             activate(self.output(&taps.copied().collect::<Vec<_>>(), index), activation)
         };
-        let padded = [&zeros, frames, &zeros].concat();
+        let padded = [&zeros(before), frames, &zeros(after)].concat();
         let windows = padded.windows(kernel).step_by(stride);
         windows.map(|window| (0..self.weight.len()).map(|index| output(window, index)).collect()).collect()
     }
@@ -124,20 +124,26 @@ impl Attention {
         head
     }
 
+    /// The logarithm of the weight that one `head` gives to each row of `memory`.
+    pub fn log_weights(&self, queries: &[f64], head: usize, position: usize, memory: &[&[f64]]) -> Vec<f64> {
+        let shared = head / (self.heads / self.kv_heads);
+        let query = self.rotate(self.head(queries, head), position);
+        let score = |at: usize| {
+            let bias = self.relative.as_ref().map_or(0.0, |table| {
+                let reach = table[head].len() / 2;
+                table[head][(at + reach).saturating_sub(position).min(2 * reach)]
+            });
+            self.scale * dot(&query, &self.rotate(self.head(memory[at], shared), at)) + bias
+        };
+        log_softmax(&(0..memory.len()).map(score).collect::<Vec<_>>())
+    }
+
     /// What `queries` at `position` gather from `memory`: a row of `[keys | values]` for each position from zero.
     pub fn attend(&self, queries: &[f64], position: usize, memory: &[&[f64]]) -> Vec<f64> {
         let mut out = Vec::new();
         for head in 0..self.heads {
             let shared = head / (self.heads / self.kv_heads);
-            let query = self.rotate(self.head(queries, head), position);
-            let score = |at: usize| {
-                let bias = self.relative.as_ref().map_or(0.0, |table| {
-                    let reach = table[head].len() / 2;
-                    table[head][(at + reach).saturating_sub(position).min(2 * reach)]
-                });
-                self.scale * dot(&query, &self.rotate(self.head(memory[at], shared), at)) + bias
-            };
-            let weights = log_softmax(&(0..memory.len()).map(score).collect::<Vec<_>>());
+            let weights = self.log_weights(queries, head, position, memory);
             let first = (self.kv_heads + shared) * self.head_width;
             let column =
                 |i| memory.iter().zip(&weights).map(|(row, weight)| weight.exp() * row[first + i]).sum::<f64>();

@@ -19,3 +19,8 @@ pub fn checkout(path: &str) -> PathBuf {
 pub fn assert_close(actual: f32, expected: f32, tolerance: f32, what: &str) {
     assert!(actual == expected || (actual - expected).abs() <= tolerance, "{what}: got {actual}, expected {expected}");
 }
+
+/// The noise within ±1 that the tiny speech models' references were made from.
+pub fn signal(len: usize, seed: usize) -> Vec<f32> {
+    (1000 * seed as u64..).take(len).map(|i| ((i * 7919 + i * i % 1009) % 2003) as f32 / 1001.0 - 1.0).collect()
+}

@@ -94,6 +94,7 @@ impl Case for Attend<'_> {
             scale: 6.0 / (self.width as f32).sqrt(),
             rotary: None,
             relative: self.relative.then_some(RelativeBias { table, reach: 9 }),
+            whole_sequences: false,
         };
         let mut slots: Vec<u32> = (0..rows as u32).collect();
         random.shuffle(&mut slots);
@@ -111,6 +112,40 @@ impl Case for Attend<'_> {
         let batch = Batch { positions: &positions, slots: &slots, own, ..Batch::default() };
         queue.run(&batch, None, &|queue| queue.self_attend(qkv, &attention, pool, out))?;
         queue.read(out)
+    }
+}
+
+/// The weights that `rows` queries give to a source of `len` keys, on scattered slots.
+#[derive(Debug)]
+pub struct Align {
+    pub rows: usize,
+    pub len: usize,
+}
+
+impl Case for Align {
+    fn run<B: Backend>(&self, backend: &B) -> Result<Vec<f32>> {
+        let (mut random, mut queue) = (Rng::with_seed(4), backend.queue(0)?);
+        let attention = Attention::<B> {
+            heads: 2,
+            kv_heads: 2,
+            head_width: 8,
+            scale: 4.0,
+            rotary: None,
+            relative: None,
+            whole_sequences: true,
+        };
+        let (queries, stored, pool) = (queue.buffer(16), queue.buffer(32), queue.key_pool(&attention));
+        let positions: Vec<u32> = (0..self.len as u32).collect();
+        let (mut slots, mut weights) = (positions.clone(), vec![0.0; self.rows * self.len]);
+        random.shuffle(&mut slots);
+        queue.reserve(pool, self.len)?;
+        queue.write(stored, &numbers(&mut random, self.len * 32, 1.0))?;
+        queue.run(&Batch { positions: &positions, slots: &slots, ..Batch::default() }, None, &|queue| {
+            queue.store(stored, pool)
+        })?;
+        queue.write(queries, &numbers(&mut random, self.rows * 16, 1.0))?;
+        queue.attention_weights(queries, &attention, 1, pool, &slots, &mut weights)?;
+        Ok(weights.iter().map(|weight| weight.ln()).collect())
     }
 }
 
@@ -201,6 +236,7 @@ pub fn small(cuda: &Cuda) -> Result<()> {
     compare(cuda, &Attend { lengths: &[7, 1], causal: true, heads: 2, kv_heads: 1, width: 200, relative: true })?;
     compare(cuda, &Attend { lengths: &[67, 3, 33], causal: true, heads: 2, kv_heads: 1, width: 24, relative: true })?;
     compare(cuda, &Attend { lengths: &[37], causal: false, heads: 1, kv_heads: 1, width: 80, relative: false })?;
+    compare(cuda, &Align { rows: 3, len: 300 })?;
     compare(cuda, &Head { rows: 4, vocabulary: 8197, k: 5 })?;
     compare(cuda, &Head { rows: 12, vocabulary: 1001, k: 3 })?;
     compare(cuda, &Head { rows: 2, vocabulary: 4100, k: 40 })?;

@@ -11,7 +11,7 @@ use lugha::search::seq2seq::{BeamSearch, Request};
 use crate::common::assert_close;
 use crate::emulator::{Emulator, Fault};
 use crate::families::{self, FAMILIES, load, options, search, sentences};
-use crate::{cases, suite};
+use crate::{cases, speech, suite};
 
 const PRECISIONS: [Precision; 3] = [Precision::F32, Precision::F16, Precision::Bf16];
 
@@ -41,6 +41,16 @@ fn every_family_searches_as_on_the_cpu() {
             families::check_search(family, emulated(precision), &[(2, 3)]);
         }
     }
+}
+
+#[test]
+fn speech_networks_equal_the_cpu() {
+    for (family, half) in speech::CTC_FAMILIES.into_iter().zip([Precision::F16, Precision::Bf16, Precision::F16]) {
+        [Precision::F32, half]
+            .into_iter()
+            .for_each(|precision| speech::check_ctc(family, emulated(precision), &[1100, 90, 400]));
+    }
+    PRECISIONS.into_iter().for_each(|precision| speech::check_whisper("whisper-old", emulated(precision), 2));
 }
 
 #[test]

@@ -19,7 +19,7 @@ use crate::common::{assert_close, checkout, laws};
 pub const FAMILIES: [&str; 8] = ["ffnn", "gpt2", "llama", "t5", "mt5", "marian", "m2m100", "nllb"];
 
 /// The largest error in a token's score. These networks' weights are large, and so are their errors.
-fn tolerance(precision: Precision) -> f32 {
+pub fn tolerance(precision: Precision) -> f32 {
     match precision {
         Precision::F16 => 0.05,
         Precision::Bf16 => 0.4,

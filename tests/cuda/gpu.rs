@@ -8,10 +8,10 @@ use lugha::base::{ErrorKind, Precision};
 use lugha::engine::score::score_sentences;
 use lugha::lm::ScorerOptions;
 
-use crate::cases::{self, Attend, Head, Normalise, compare};
+use crate::cases::{self, Align, Attend, Head, Normalise, compare};
 use crate::common::assert_close;
 use crate::families::{self, FAMILIES};
-use crate::suite;
+use crate::{speech, suite};
 
 fn backends() -> impl Iterator<Item = Cuda> {
     let bf16 = cards().unwrap()[0].has_bf16().then_some(Precision::Bf16);
@@ -49,6 +49,22 @@ fn small_operations_equal_their_twins() {
 #[ignore = "needs a GPU"]
 fn small_search_equals_the_cpu() {
     check_each(backends(), |cuda| families::check_search("t5", cuda, &[(2, 3)]));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn small_speech_networks_equal_the_cpu() {
+    check_each(backends(), |cuda| speech::check_whisper("whisper-old", cuda, 2));
+    check_each(backends(), |cuda| speech::check_ctc("mms", cuda, &[1100, 90, 400]));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn speech_networks_equal_the_cpu_on_whole_windows() {
+    check_each([1, 13], |windows| check_each(backends(), |cuda| speech::check_whisper("whisper", cuda, windows)));
+    check_each(speech::CTC_FAMILIES, |family| {
+        check_each(backends(), |cuda| speech::check_ctc(family, cuda, &[480_000, 399, 16_000, 123_457]));
+    });
 }
 
 #[test]
@@ -98,6 +114,7 @@ fn graphs_equal_single_launches() {
 fn attention_equals_the_cpu_at_full_size() {
     check_each(backends(), |cuda| {
         compare(&cuda, &Normalise { rows: 3000, width: 768 }).unwrap();
+        compare(&cuda, &Align { rows: 448, len: 1500 }).unwrap();
         for lengths in [&[1][..], &[5, 9, 2], &[31; 64], &[1500], &[600, 1, 77, 129]] {
             for (heads, kv_heads, width) in [(8, 8, 64), (9, 3, 64), (4, 2, 128), (2, 2, 256), (3, 3, 20)] {
                 for causal in [false, true] {

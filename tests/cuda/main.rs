@@ -14,3 +14,4 @@ mod emulator;
 mod families;
 mod faults;
 mod gpu;
+mod speech;

@@ -4,8 +4,8 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use lugha::backend::{
-    Activation, Attention, Backend, Batch, Buffer, Convolution, Embedding, Keys, Linear, Norm, Placement, Pool, Queue,
-    Weights,
+    Activation, Addend, Attention, Backend, Batch, Buffer, Convolution, Embedding, Keys, Linear, Norm, Placement, Pool,
+    Queue, Weights,
 };
 use lugha::base::{Device, Error, Result};
 use lugha::lm::{Candidate, Rows};
@@ -218,6 +218,30 @@ impl Queue<Ledger> for LedgerQueue {
 
     fn convolve(&mut self, _: Buffer, _: &[usize], _: &Convolution<Ledger>, _: Activation, _: Buffer) -> Result<()> {
         unreachable!("no text model convolves")
+    }
+
+    fn begin(&mut self, _: Buffer, _: Addend<'_, Ledger>, _: Buffer) -> Result<()> {
+        unreachable!("no text model starts from frames")
+    }
+
+    fn filter(&mut self, _: Buffer, _: Buffer, _: usize, _: Activation, _: Buffer) -> Result<()> {
+        unreachable!("no text model has samples")
+    }
+
+    fn norm_in_place(&mut self, _: Buffer, _: &Norm<Ledger>, _: Activation) -> Result<()> {
+        unreachable!("no text model normalises in place")
+    }
+
+    fn attention_weights(
+        &mut self,
+        _: Buffer,
+        _: &Attention<Ledger>,
+        _: usize,
+        _: Pool,
+        _: &[u32],
+        _: &mut [f32],
+    ) -> Result<()> {
+        unreachable!("no text model aligns")
     }
 
     fn self_attend(&mut self, _: Buffer, _: &Attention<Ledger>, pool: Pool, _: Buffer) -> Result<()> {

@@ -1,9 +1,10 @@
-//! Networks, their files and their tokenisers. `fixtures/make.py` wrote the tiny models and their references.
+//! Networks, their files and their tokenisers. `fixtures/make*.py` wrote the tiny models and their references.
 #![cfg(feature = "neural")]
 
 #[path = "../common/mod.rs"]
 mod common;
 
+mod acoustic;
 mod convert;
 mod errors;
 #[cfg(feature = "hub")]
@@ -14,3 +15,4 @@ mod parity;
 mod scorer;
 mod subwords;
 mod support;
+mod whisper;

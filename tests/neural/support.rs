@@ -59,6 +59,10 @@ pub fn try_open(path: &Path, precision: Option<Precision>) -> lugha::Result<Arc<
     network::open(path, &OpenOptions { precision, ..OpenOptions::default() })
 }
 
+pub fn try_open_speech(path: &Path, language: Option<&str>, precision: Precision) -> lugha::Result<network::Speech> {
+    network::open_speech(path, language, &OpenOptions { precision: Some(precision), ..OpenOptions::default() })
+}
+
 pub fn open_f32(path: &Path) -> Arc<dyn Model> {
     try_open(path, Some(Precision::F32)).unwrap()
 }

@@ -93,6 +93,19 @@ pub struct Queries<'a> {
     pub relative: Option<(&'a RelativeBias<Cpu>, &'a [u32])>,
 }
 
+impl Queries<'_> {
+    /// The slots that each row attends to.
+    pub fn lists(&self) -> Result<Vec<&[u32]>> {
+        check_size("spans of keys", self.keys.spans.len(), self.rows.len() / self.columns)?;
+        let list = |(row, span): (usize, &Span)| {
+            let slots = self.keys.slots.get(span.start as usize..).and_then(|rest| rest.get(..span.len as usize));
+            let missing = || Error::invalid(format!("row {row} has no such keys as {span:?}"));
+            slots.filter(|slots| !slots.is_empty()).ok_or_else(missing)
+        };
+        self.keys.spans.iter().enumerate().map(list).collect()
+    }
+}
+
 impl KeyPool {
     pub fn new(attention: &Attention<Cpu>, precision: Precision) -> Self {
         let layout = Layout { heads: attention.kv_heads, width: attention.head_width.next_multiple_of(LANES) };
@@ -108,6 +121,18 @@ impl KeyPool {
     /// The bytes of one key or value.
     fn entry_len(&self) -> usize {
         self.layout.width * if self.halves { size_of::<f16>() } else { size_of::<f32>() }
+    }
+
+    fn entries(&self) -> Entries<'_> {
+        match self.halves {
+            true => Entries::Halves(bytemuck::cast_slice(&self.entries)),
+            false => Entries::Singles(bytemuck::cast_slice(&self.entries)),
+        }
+    }
+
+    fn check(&self, attention: &Attention<Cpu>) -> Result<()> {
+        check_size("heads of keys", self.layout.heads, attention.kv_heads)?;
+        check_size("columns in a head", self.head_width, attention.head_width)
     }
 
     pub fn reserve(&mut self, slots: usize) -> Result<()> {
@@ -151,26 +176,13 @@ impl KeyPool {
         out: &mut [f32],
     ) -> Result<()> {
         let (&Attention { heads, kv_heads, head_width: width, scale, .. }, keys) = (attention, queries.keys);
-        check_size("heads of keys", self.layout.heads, kv_heads)?;
-        check_size("columns in a head", self.head_width, width)?;
-        let rows = queries.rows.len() / queries.columns;
-        check_size("spans of keys", keys.spans.len(), rows)?;
+        self.check(attention)?;
+        let lists = queries.lists()?;
         check_slots(keys.slots, self.slots)?;
-        if rows == 0 {
+        if lists.is_empty() {
             return Ok(());
         }
-
-        let list = |(row, span): (usize, &Span)| {
-            let slots = keys.slots.get(span.start as usize..).and_then(|rest| rest.get(..span.len as usize));
-            let missing = || Error::invalid(format!("row {row} has no such keys as {span:?}"));
-            slots.filter(|slots| !slots.is_empty()).ok_or_else(missing)
-        };
-        let lists = keys.spans.iter().enumerate().map(list).collect::<Result<Vec<_>>>()?;
-        let groups = group(&lists);
-        let pool = match self.halves {
-            true => Entries::Halves(bytemuck::cast_slice(&self.entries)),
-            false => Entries::Singles(bytemuck::cast_slice(&self.entries)),
-        };
+        let (groups, pool) = (group(&lists), self.entries());
 
         // Tasks go by head first, so that rows with keys in common find them in the cache.
         let work: usize = keys.spans.iter().map(|span| (span.len as usize + 16) * heads * width).sum();
@@ -200,6 +212,32 @@ impl KeyPool {
                     attend(isa, &view, &asking[..len], scores, &mut outs[..len]);
                 }
             }
+            Ok(())
+        })
+    }
+
+    /// See [`crate::backend::Queue::attention_weights`].
+    pub fn weights(
+        &self,
+        isa: Isa,
+        team: &mut Team,
+        (attention, head): (&Attention<Cpu>, usize),
+        queries: &[f32],
+        slots: &[u32],
+        out: &mut [f32],
+    ) -> Result<()> {
+        self.check(attention)?;
+        check_slots(slots, self.slots)?;
+        let &Attention { heads, kv_heads, head_width: width, scale, .. } = attention;
+        let shared = head / (heads / kv_heads);
+        let view = Head { pool: self.entries(), layout: self.layout, head: shared, slots, upcoming: &[], scale };
+        team.for_rows(out.chunks_mut(slots.len()), slots.len() * width, |row, out, scratch| {
+            let scores = scratch.floats.reuse(slots.len().next_multiple_of(LANES))?;
+            scores.fill(0.0);
+            let query = &queries[(row * heads + head) * width..][..width];
+            attend(isa, &view, &[query], scores, &mut [&mut [0.0; WIDEST_HEAD]]);
+            let share = 1.0 / scores[..slots.len()].iter().sum::<f32>();
+            out.iter_mut().zip(scores).for_each(|(out, weight)| *out = *weight * share);
             Ok(())
         })
     }

@@ -4,14 +4,17 @@
 //! threads there are.
 
 mod attention;
+mod convolution;
 mod head;
 // Blocks of registers are arrays indexed by loops of constant length, which the compiler unrolls.
 #[allow(clippy::needless_range_loop)]
 mod kernels;
+mod keys;
 mod matrix;
 mod memory;
 mod product;
 mod queue;
+mod sequences;
 mod team;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::kernels::Isa;
 use super::kernels::quantise::{balance, rotate_and_round};
 use super::kernels::tile::{self, Epilogue, Floats, Integers, PANEL, Scales, TILE_COLUMNS, TILE_ROWS, Tile};
-use super::matrix::Panels;
+use super::matrix::{Int8, Panels};
 use super::memory::{Grid, Stretch};
 use super::team::Team;
 use super::{Cpu, check_size};
@@ -23,6 +23,43 @@ pub struct Rounded {
     scales: Stretch<f32>,
     shifts: Stretch<f32>,
     totals: Stretch<i32>,
+}
+
+/// A row of input, and its places in a [`Rounded`].
+struct Row<'a> {
+    input: &'a [f32],
+    bytes: &'a mut [i8],
+    scale: &'a mut f32,
+    shift: &'a mut f32,
+    total: &'a mut i32,
+}
+
+impl Rounded {
+    /// Makes room for `input`, which is whole rows of `columns`.
+    fn rows<'a>(
+        &'a mut self,
+        input: &'a [f32],
+        columns: usize,
+        depth: usize,
+    ) -> Result<impl ExactSizeIterator<Item = Row<'a>>> {
+        let rows = input.len() / columns;
+        // An odd number of cache lines, so that the rows of a tile fall in different cache sets.
+        self.stride = depth | 64;
+        let bytes = self.bytes.reuse(rows.next_multiple_of(16) * self.stride)?.chunks_mut(self.stride);
+        let numbers = self.scales.reuse(rows)?.iter_mut().zip(self.shifts.reuse(rows)?).zip(self.totals.reuse(rows)?);
+        let rows = input.chunks_exact(columns).zip(bytes).zip(numbers);
+        Ok(rows.map(|((input, bytes), ((scale, shift), total))| Row { input, bytes, scale, shift, total }))
+    }
+}
+
+impl Row<'_> {
+    fn round(&mut self, isa: Isa, matrix: &Int8, floats: &mut Stretch<f32>) -> Result<()> {
+        let balanced = floats.reuse(matrix.depth)?;
+        *self.shift = balance(isa, self.input, &matrix.factors, &matrix.direction, balanced);
+        (*self.scale, *self.total) =
+            rotate_and_round(isa, balanced, isa.limits_pairs(), &mut self.bytes[..matrix.depth]);
+        Ok(())
+    }
 }
 
 /// A layer and its input, ready to give any part of the result.
@@ -45,23 +82,32 @@ impl<'a> Product<'a> {
         input: &'a [f32],
         rounded: &'a mut Rounded,
     ) -> Result<Self> {
-        let (outputs, columns) = (linear.weight.rows, linear.weight.columns);
-        check_size("biases", linear.bias.as_ref().map_or(outputs, |bias| bias.len()), outputs)?;
         if let Panels::Int8(matrix) = &*linear.weight.panels {
-            let (rows, depth) = (input.len() / columns, matrix.depth);
-            // An odd number of cache lines, so that the rows of a tile fall in different cache sets.
-            rounded.stride = depth | 64;
-            let bytes = rounded.bytes.reuse(rows.next_multiple_of(16) * rounded.stride)?.chunks_mut(rounded.stride);
-            let numbers = rounded.scales.reuse(rows)?.iter_mut().zip(rounded.shifts.reuse(rows)?);
-            let outputs = bytes.zip(numbers).zip(rounded.totals.reuse(rows)?);
-            team.for_rows(outputs, 2 * depth, |row, ((bytes, (scale, shift)), total), scratch| {
-                let balanced = scratch.floats.reuse(depth)?;
-                **shift =
-                    balance(isa, &input[row * columns..][..columns], &matrix.factors, &matrix.direction, balanced);
-                (**scale, **total) = rotate_and_round(isa, balanced, isa.limits_pairs(), &mut bytes[..depth]);
-                Ok(())
-            })?;
+            let rows = rounded.rows(input, linear.weight.columns, matrix.depth)?;
+            team.for_rows(rows, 2 * matrix.depth, |_, row, scratch| row.round(isa, matrix, &mut scratch.floats))?;
         }
+        Self::of(isa, linear, input, rounded)
+    }
+
+    /// As [`Self::new`], on this thread alone, with `floats` to work in.
+    pub fn alone(
+        isa: Isa,
+        floats: &mut Stretch<f32>,
+        linear: &'a Linear<Cpu>,
+        input: &'a [f32],
+        rounded: &'a mut Rounded,
+    ) -> Result<Self> {
+        if let Panels::Int8(matrix) = &*linear.weight.panels {
+            rounded
+                .rows(input, linear.weight.columns, matrix.depth)?
+                .try_for_each(|mut row| row.round(isa, matrix, floats))?;
+        }
+        Self::of(isa, linear, input, rounded)
+    }
+
+    fn of(isa: Isa, linear: &'a Linear<Cpu>, input: &'a [f32], rounded: &'a Rounded) -> Result<Self> {
+        let outputs = linear.weight.rows;
+        check_size("biases", linear.bias.as_ref().map_or(outputs, |bias| bias.len()), outputs)?;
         Ok(Self { isa, linear, input, rounded, activation: Activation::Identity, accumulate: false })
     }
 

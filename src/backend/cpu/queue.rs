@@ -2,17 +2,19 @@
 
 use std::mem::take;
 
-use super::attention::{self, Angles, KeyPool, Queries};
+use super::attention::{self, Angles, Queries};
+use super::convolution::Windows;
 use super::head::{Head, StatePool, Workspace};
 use super::kernels::Isa;
-use super::kernels::rows::{gate, normalise};
+use super::kernels::rows::{apply, filter, gate, normalise};
+use super::keys::AnyKeys;
 use super::memory::Stretch;
 use super::product::{Product, Rounded};
 use super::team::Team;
 use super::{Cpu, check_size};
 use crate::backend::{
-    Activation, Attention, Batch, Buffer, Convolution, Embedding, Keys, Linear, Norm, NormKind, Placement, Pool, Queue,
-    Span,
+    Activation, Addend, Attention, Batch, Buffer, Convolution, Embedding, Keys, Linear, Norm, NormKind, Placement,
+    Pool, Queue, Span,
 };
 use crate::base::{Error, Precision, Result, try_reserve};
 use crate::lm::{Candidate, Rows};
@@ -52,11 +54,11 @@ fn pick<const N: usize>(tables: &mut [Table], buffers: [Buffer; N]) -> Result<[&
 }
 
 enum Store {
-    Keys(KeyPool),
+    Keys(AnyKeys),
     States(StatePool),
 }
 
-fn key_pool(pools: &mut [Store], pool: Pool) -> Result<&mut KeyPool> {
+fn key_pool(pools: &mut [Store], pool: Pool) -> Result<&mut AnyKeys> {
     match pools.get_mut(pool.0) {
         Some(Store::Keys(keys)) => Ok(keys),
         _ => Err(Error::invalid(format!("{pool:?} is not a key pool of this queue"))),
@@ -87,6 +89,20 @@ fn refill<T: Copy>(mut items: Vec<T>, from: &[T]) -> Result<Vec<T>> {
     Ok(items)
 }
 
+fn position_row(table: &[f32], width: usize, position: u32) -> Result<&[f32]> {
+    let most = table.len() / width;
+    let past = || Error::invalid(format!("position {position} is past the model's {most} positions"));
+    table.chunks_exact(width).nth(position as usize).ok_or_else(past)
+}
+
+/// The function that applies `norm` to a row of `columns`.
+fn normaliser(isa: Isa, norm: &Norm<Cpu>, columns: usize) -> Result<impl Fn(&[f32], &mut [f32]) + Sync> {
+    check_size("gains", norm.gain.len(), columns)?;
+    check_size("biases", norm.bias.as_ref().map_or(columns, |bias| bias.len()), columns)?;
+    let (centres, bias) = (norm.kind == NormKind::Layer, norm.bias.as_deref().unwrap_or_default());
+    Ok(move |row: &[f32], out: &mut [f32]| normalise(isa, row, centres, norm.epsilon, &norm.gain, bias, out))
+}
+
 /// One scorer's buffers, pools and threads.
 pub struct CpuQueue {
     isa: Isa,
@@ -96,7 +112,7 @@ pub struct CpuQueue {
     pools: Vec<Store>,
     batch: Current,
     rounded: Rounded,
-    /// Both halves of a gated layer, or the windows of a convolution.
+    /// Both halves of a gated layer.
     wide: Stretch<f32>,
     angles: Angles,
     head: Workspace,
@@ -135,7 +151,7 @@ impl Queue<Cpu> for CpuQueue {
     }
 
     fn key_pool(&mut self, attention: &Attention<Cpu>) -> Pool {
-        self.pools.push(Store::Keys(KeyPool::new(attention, self.precision)));
+        self.pools.push(Store::Keys(AnyKeys::new(attention, self.precision)));
         Pool(self.pools.len() - 1)
     }
 
@@ -184,11 +200,31 @@ impl Queue<Cpu> for CpuQueue {
             embedding.table.read_rows(token, out);
             out.iter_mut().for_each(|x| *x *= embedding.scale);
             if let Some(table) = &embedding.positions {
-                let (position, most) = (positions[index / context], table.len() / width);
-                let past = || Error::invalid(format!("position {position} is past the model's {most} positions"));
-                let row = table.chunks_exact(width).nth(position as usize).ok_or_else(past)?;
+                let row = position_row(table, width, positions[index / context])?;
                 out.iter_mut().zip(row).for_each(|(x, added)| *x += added);
             }
+            Ok(())
+        })
+    }
+
+    fn begin(&mut self, input: Buffer, addend: Addend<'_, Cpu>, out: Buffer) -> Result<()> {
+        let (positions, rows) = (&self.batch.positions, self.batch.slots.len());
+        let (input, others, out) = match addend {
+            Addend::Positions(table) => {
+                let [input, out] = pick(&mut self.tables, [input, out])?;
+                check_size("positions", positions.len(), rows)?;
+                (input, &**table, out)
+            }
+            Addend::Rows(others) => {
+                let [input, others, out] = pick(&mut self.tables, [input, others, out])?;
+                (input, others.expect(rows, out.columns)?, out)
+            }
+        };
+        let (width, by_position) = (out.columns, matches!(addend, Addend::Positions(_)));
+        let pairs = input.expect(rows, width)?.chunks_exact(width).zip(out.shape(rows, width)?.chunks_exact_mut(width));
+        self.team.for_rows(pairs, width, |index, (row, out), _| {
+            let other = position_row(others, width, if by_position { positions[index] } else { index as u32 })?;
+            out.iter_mut().zip(*row).zip(other).for_each(|((out, x), other)| *out = x + other);
             Ok(())
         })
     }
@@ -201,15 +237,24 @@ impl Queue<Cpu> for CpuQueue {
             out.copy_from_slice(&stream.values);
             return Ok(());
         };
-        check_size("gains", norm.gain.len(), columns)?;
-        check_size("biases", norm.bias.as_ref().map_or(columns, |bias| bias.len()), columns)?;
+        let normalise = normaliser(isa, norm, columns)?;
         let rows = stream.values.chunks_exact_mut(columns).zip(out.chunks_exact_mut(columns));
         self.team.for_rows(rows, columns, |_, (row, out), _| {
-            let bias = norm.bias.as_deref().unwrap_or_default();
-            normalise(isa, row, norm.kind == NormKind::Layer, norm.epsilon, &norm.gain, bias, out);
+            normalise(row, out);
             if placement == Placement::Stream {
                 row.copy_from_slice(out);
             }
+            Ok(())
+        })
+    }
+
+    fn norm_in_place(&mut self, buffer: Buffer, norm: &Norm<Cpu>, activation: Activation) -> Result<()> {
+        let ([table], isa) = (pick(&mut self.tables, [buffer])?, self.isa);
+        let (columns, normalise) = (table.columns, normaliser(isa, norm, table.columns)?);
+        self.team.for_rows(table.values.chunks_exact_mut(columns), 4 * columns, |_, row, scratch| {
+            let normal = scratch.floats.reuse(columns)?;
+            normalise(row, normal);
+            apply(isa, normal, activation, row);
             Ok(())
         })
     }
@@ -258,43 +303,34 @@ impl Queue<Cpu> for CpuQueue {
         out: Buffer,
     ) -> Result<()> {
         let [input, out] = pick(&mut self.tables, [input, out])?;
-        let &Convolution { ref linear, kernel, stride, padding, groups } = convolution;
-        let (channels, outputs, depth) = (input.columns, linear.weight.rows, linear.weight.columns);
-        if stride == 0 || !channels.is_multiple_of(groups) || !outputs.is_multiple_of(groups) {
-            return Err(Error::invalid(format!(
-                "a convolution of {channels} channels to {outputs} cannot have {groups} groups and stride {stride}"
-            )));
+        if convolution.stride == 0 {
+            return Err(Error::invalid("a convolution cannot have stride 0"));
         }
-        let (group_inputs, group_outputs) = (channels / groups, outputs / groups);
-        check_size("weights for each output", depth, kernel.saturating_mul(group_inputs))?;
-        // Each output frame's sequence, and the frame of its first tap, counting the padding.
-        let mut rest = input.expect(frames.iter().sum(), channels)?;
-        let mut windows = Vec::new();
-        for &len in frames {
-            let sequence = rest.split_off(..len * channels).expect("the frames were counted");
-            try_reserve(&mut windows, convolution.output_frames(len))?;
-            windows.extend((0..convolution.output_frames(len)).map(|frame| (sequence, frame * stride)));
+        let rows = frames.iter().map(|&len| convolution.output_frames(len)).sum();
+        let (channels, out) = (input.columns, out.shape(rows, convolution.linear.weight.rows)?);
+        let windows = Windows::new(convolution, input.expect(frames.iter().sum(), channels)?, channels, frames)?;
+        windows.convolve(self.isa, &mut self.team, activation, out)
+    }
+
+    fn filter(
+        &mut self,
+        samples: Buffer,
+        filters: Buffer,
+        stride: usize,
+        activation: Activation,
+        out: Buffer,
+    ) -> Result<()> {
+        let [samples, filters, out] = pick(&mut self.tables, [samples, filters, out])?;
+        let (isa, channels, taps) = (self.isa, filters.columns, filters.rows().saturating_sub(1));
+        if taps == 0 || stride == 0 {
+            return Err(Error::invalid("a filter needs at least one tap and a stride"));
         }
-        let out = out.shape(windows.len(), outputs)?;
-        for (windows, out) in windows.chunks(ROW_BUDGET).zip(out.chunks_mut(ROW_BUDGET * outputs)) {
-            for group in 0..groups {
-                let unfolded = self.wide.reuse(windows.len() * depth)?;
-                self.team.for_rows(unfolded.chunks_exact_mut(depth), depth, |row, taps, _| {
-                    let (sequence, first) = windows[row];
-                    for (frame, tap) in (first..).zip(taps.chunks_exact_mut(group_inputs)) {
-                        match frame.checked_sub(padding).and_then(|frame| sequence.chunks_exact(channels).nth(frame)) {
-                            Some(frame) => tap.copy_from_slice(&frame[group * group_inputs..][..group_inputs]),
-                            None => tap.fill(0.0),
-                        }
-                    }
-                    Ok(())
-                })?;
-                let mut product = Product::new(self.isa, &mut self.team, linear, unfolded, &mut self.rounded)?;
-                product.activation = activation;
-                product.write(&mut self.team, group * group_outputs..(group + 1) * group_outputs, out)?;
-            }
-        }
-        Ok(())
+        let (samples, filters) = (samples.expect(samples.rows(), 1)?, &*filters.values);
+        let out = out.shape(samples.windows(taps).step_by(stride).len(), channels)?;
+        self.team.for_rows(out.chunks_exact_mut(channels), 4 * channels, |row, out, _| {
+            filter(isa, &samples[row * stride..][..taps], filters, activation, out);
+            Ok(())
+        })
     }
 
     fn self_attend(&mut self, qkv: Buffer, attention: &Attention<Cpu>, pool: Pool, out: Buffer) -> Result<()> {
@@ -311,7 +347,7 @@ impl Queue<Cpu> for CpuQueue {
             let turned = width + pool.columns() / 2;
             self.angles.rotate(self.isa, frequencies, positions, &mut qkv.values, columns, turned)?;
         }
-        pool.store(&mut self.team, &qkv.values, columns, slots)?;
+        pool.store(self.isa, &mut self.team, (&qkv.values, columns), slots, positions)?;
         let relative = attention.relative.as_ref().map(|bias| (bias, &positions[..]));
         let queries = Queries { rows: &qkv.values, columns, keys: Keys { slots: &own.0, spans: &own.1 }, relative };
         pool.attend(self.isa, &mut self.team, attention, &queries, out.shape(slots.len(), width)?)
@@ -319,12 +355,9 @@ impl Queue<Cpu> for CpuQueue {
 
     fn store(&mut self, keys_and_values: Buffer, pool: Pool) -> Result<()> {
         let ([input], pool) = (pick(&mut self.tables, [keys_and_values])?, key_pool(&mut self.pools, pool)?);
-        pool.store(
-            &mut self.team,
-            input.expect(self.batch.slots.len(), pool.columns())?,
-            input.columns,
-            &self.batch.slots,
-        )
+        let Current { positions, slots, .. } = &self.batch;
+        let rows = input.expect(slots.len(), pool.columns())?;
+        pool.store(self.isa, &mut self.team, (rows, input.columns), slots, positions)
     }
 
     fn cross_attend(&mut self, queries: Buffer, attention: &Attention<Cpu>, pool: Pool, out: Buffer) -> Result<()> {
@@ -366,6 +399,22 @@ impl Queue<Cpu> for CpuQueue {
         out: &mut [Candidate],
     ) -> Result<()> {
         self.head(head, pool)?.best(slots, weight, rows, out)
+    }
+
+    fn attention_weights(
+        &mut self,
+        queries: Buffer,
+        attention: &Attention<Cpu>,
+        head: usize,
+        pool: Pool,
+        slots: &[u32],
+        out: &mut [f32],
+    ) -> Result<()> {
+        attention::check(attention)?;
+        let ([queries], pool) = (pick(&mut self.tables, [queries])?, key_pool(&mut self.pools, pool)?);
+        attention.check_weights(head, queries.rows(), slots, out)?;
+        let queries = queries.expect(queries.rows(), attention.heads * attention.head_width)?;
+        pool.weights(self.isa, &mut self.team, (attention, head), queries, slots, out)
     }
 
     fn write(&mut self, buffer: Buffer, values: &[f32]) -> Result<()> {

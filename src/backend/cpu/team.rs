@@ -12,8 +12,10 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use super::kernels::sequence::Band;
 use super::kernels::tile::Tile;
 use super::memory::Stretch;
+use super::product::Rounded;
 use crate::base::{Error, ErrorKind, Result};
 
 const SPIN: Duration = Duration::from_micros(20);
@@ -24,7 +26,11 @@ const STAY_AWAKE: Duration = Duration::from_micros(1000);
 #[derive(Default)]
 pub struct Scratch {
     pub tile: Box<Tile>,
+    pub band: Box<Band>,
     pub floats: Stretch<f32>,
+    /// The input of a product that this thread does alone, and its rounded form.
+    pub wide: Stretch<f32>,
+    pub rounded: Rounded,
 }
 
 enum Failure {
@@ -142,6 +148,12 @@ impl Team {
             _ if most < threads => most.max(1),
             _ => threads * (most / threads).isqrt().min(8),
         }
+    }
+
+    /// How many of `rows` a thread should take at a time: whole sixteens, up to `most`, in even shares.
+    pub fn band(&self, rows: usize, most: usize) -> usize {
+        let bands = rows.div_ceil(most / 16 * 16).max(1).next_multiple_of(self.workers.len() + 1);
+        rows.div_ceil(bands).max(1).next_multiple_of(16)
     }
 
     /// Calls `work` for each of `0..tasks`.

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::seam::{Address, Launch, Stream};
+use crate::backend::Activation;
 use crate::base::{Error, Result};
 
 /// Tokens of a row that one block of the softmax and top-k kernels takes.
@@ -33,12 +34,28 @@ arguments! {
         scale: f32;
         split: i32;
     }
+    Begin { input, others, positions, by_position, out: Address; rows, width: i32; }
+    Filter { samples, filters, out: Address; rows, width, taps, hop, function, unused: i32; }
+    NormaliseInPlace { values, gain, bias: Address; width, centred, function: i32; epsilon: f32; }
+    Weights { queries, keys, slots, out: Address; query_stride, key_stride, width, len: i32; scale: f32; unused: i32; }
     Logits { values, bias, masses: Address; width, stride: i32; }
     Query { row, token: u32; }
     Gather { logits: Logits; queries, out: Address; count, first, rows, unused: i32; }
     Term { values, bounds: Address; weight: f32; unused: i32; }
     RowParts { first_term, first_entry: u32; constant: f32; }
     Select { logits: Logits; parts, terms, entries, shortlists, out: Address; k: i32; weight: f32; }
+}
+
+/// The kernels' number for `activation`.
+pub fn function(activation: Activation) -> i32 {
+    match activation {
+        Activation::Identity => 0,
+        Activation::Relu => 1,
+        Activation::Gelu => 2,
+        Activation::GeluTanh => 3,
+        Activation::Silu => 4,
+        Activation::Tanh => 5,
+    }
 }
 
 impl dyn Stream {

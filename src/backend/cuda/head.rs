@@ -248,7 +248,7 @@ impl Head {
     }
 }
 
-fn check_slots(slots: &[u32], pool: View) -> Result<()> {
+pub(super) fn check_slots(slots: &[u32], pool: View) -> Result<()> {
     match slots.iter().copied().max() {
         Some(slot) if slot as usize >= pool.rows => {
             Err(Error::invalid(format!("slot {slot} is not below {}", pool.rows)))

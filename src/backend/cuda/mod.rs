@@ -12,6 +12,7 @@ mod operations;
 mod parts;
 mod queue;
 pub mod seam;
+mod speech;
 
 use std::sync::{Arc, Mutex, PoisonError};
 

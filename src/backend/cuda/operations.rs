@@ -1,6 +1,6 @@
 //! Turns each operation of a layer into checked launches and products.
 
-use super::arguments::{Activate, Attend, Embed, Move, Normalise, Rotate, TILE_ROWS, Unfold};
+use super::arguments::{Activate, Attend, Embed, Move, Normalise, Rotate, TILE_ROWS, Unfold, function};
 use super::layout::{Index, KeyLayout};
 use super::memory::Format;
 use super::queue::View;
@@ -106,14 +106,7 @@ impl CudaQueue {
         gated: bool,
         out: View,
     ) -> Result<()> {
-        let function = match activation {
-            Activation::Identity => 0,
-            Activation::Relu => 1,
-            Activation::Gelu => 2,
-            Activation::GeluTanh => 3,
-            Activation::Silu => 4,
-            Activation::Tanh => 5,
-        };
+        let function = function(activation);
         let (rows, width) = (out.padded() as i32, out.columns as i32);
         let arguments = Activate { input, bias, out: out.address, rows, width, function, gated: gated.into() };
         self.stream.cells("activate", out.padded(), out.columns, &arguments)
@@ -165,7 +158,7 @@ impl CudaQueue {
                     rows: rows as i32,
                     taps: *taps as i32,
                     hop: *hop as i32,
-                    padding: *padding as i32,
+                    padding: padding[0] as i32,
                     unused: 0,
                 };
                 self.stream.cells("unfold", rows * taps, channels, &arguments)?;

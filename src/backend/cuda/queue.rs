@@ -10,7 +10,7 @@ use super::memory::{Allocation, Format, Parcel};
 use super::seam::{Address, Driver, Stream};
 use super::{Cuda, expect_size};
 use crate::backend::{
-    Activation, Attention, Batch, Buffer, Convolution, Embedding, Linear, Norm, Placement, Pool, Queue,
+    Activation, Addend, Attention, Batch, Buffer, Convolution, Embedding, Linear, Norm, Placement, Pool, Queue,
 };
 use crate::base::{Error, ErrorKind, Result};
 use crate::lm::{Candidate, Rows};
@@ -274,8 +274,16 @@ impl Queue<Cuda> for CudaQueue {
         self.launch_embed(embedding, out)
     }
 
+    fn begin(&mut self, input: Buffer, addend: Addend<'_, Cuda>, out: Buffer) -> Result<()> {
+        self.launch_begin(input, &addend, out)
+    }
+
     fn norm(&mut self, stream: Buffer, norm: Option<&Norm<Cuda>>, placement: Placement, out: Buffer) -> Result<()> {
         self.launch_norm(stream, None, norm, placement, out)
+    }
+
+    fn norm_in_place(&mut self, buffer: Buffer, norm: &Norm<Cuda>, activation: Activation) -> Result<()> {
+        self.launch_norm_in_place(buffer, norm, activation)
     }
 
     fn linear(&mut self, input: Buffer, linear: &Linear<Cuda>, activation: Activation, out: Buffer) -> Result<()> {
@@ -304,6 +312,17 @@ impl Queue<Cuda> for CudaQueue {
         out: Buffer,
     ) -> Result<()> {
         self.launch_convolution(input, frames, convolution, activation, out)
+    }
+
+    fn filter(
+        &mut self,
+        samples: Buffer,
+        filters: Buffer,
+        stride: usize,
+        activation: Activation,
+        out: Buffer,
+    ) -> Result<()> {
+        self.launch_filter(samples, filters, stride, activation, out)
     }
 
     fn self_attend(&mut self, qkv: Buffer, attention: &Attention<Cuda>, pool: Pool, out: Buffer) -> Result<()> {
@@ -365,6 +384,19 @@ impl Queue<Cuda> for CudaQueue {
     ) -> Result<()> {
         let pool = self.pool(pool);
         self.head.best(&mut *self.stream, head, pool, slots, (weight, rows), out)
+    }
+
+    fn attention_weights(
+        &mut self,
+        queries: Buffer,
+        attention: &Attention<Cuda>,
+        head: usize,
+        pool: Pool,
+        slots: &[u32],
+        out: &mut [f32],
+    ) -> Result<()> {
+        let (queries, pool) = (self.input(queries, self.format)?, self.pool(pool));
+        self.download_weights(queries, attention, head, pool, slots, out)
     }
 
     fn write(&mut self, buffer: Buffer, values: &[f32]) -> Result<()> {

@@ -16,8 +16,17 @@ pub struct Arguments {
     /// Number format of the weights: int8 or f32 for the CPU; f16, bf16 or f32 for CUDA
     #[arg(long, default_value = "int8")]
     precision: Precision,
+    /// For MMS, the language whose adapter goes into the file, such as swh
+    #[arg(long)]
+    language: Option<String>,
 }
 
-pub fn run(Arguments { model, output, precision }: Arguments, terminal: &Terminal) -> Result<(), Failure> {
-    Ok(lugha::engine::network::convert(&model, &output, Some(precision), terminal.monitor())?)
+pub fn run(Arguments { model, output, precision, language }: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+    Ok(lugha::engine::network::convert_language(
+        &model,
+        language.as_deref(),
+        &output,
+        Some(precision),
+        terminal.monitor(),
+    )?)
 }

@@ -36,6 +36,7 @@ pub fn plan(config: &Config, plan: &mut Plan) -> Result<Shape> {
         inner_width: config.size_or("n_inner", 4 * width)?,
         activation: config.activation("activation_function", "gelu_new")?,
         gated: false,
+        adapter_width: None,
         norm: NormKind::Layer,
         epsilon: config.get_or("layer_norm_epsilon", 1e-5)?,
         placement: Placement::Branch,

@@ -29,6 +29,7 @@ pub fn plan(config: &Config, plan: &mut Plan) -> Result<Shape> {
         inner_width: config.size("intermediate_size")?,
         activation: config.activation("hidden_act", "silu")?,
         gated: true,
+        adapter_width: None,
         norm: NormKind::Rms,
         epsilon: config.get_or("rms_norm_eps", 1e-6)?,
         placement: Placement::Branch,

@@ -10,7 +10,7 @@ use crate::neural::shape::{Body, Order, Shape, StackShape};
 /// The most rows of a computed table of positions, whatever the configuration allows.
 const POSITION_LIMIT: usize = 1 << 14;
 
-const ENCODER: BlockNames = BlockNames {
+pub const ENCODER: BlockNames = BlockNames {
     attention: &["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"],
     cross_attention: &[],
     feed_forward: &["fc1", "fc2"],
@@ -19,7 +19,7 @@ const ENCODER: BlockNames = BlockNames {
     feed_forward_bias: true,
 };
 
-const DECODER: BlockNames = BlockNames {
+pub const DECODER: BlockNames = BlockNames {
     cross_attention: &["encoder_attn.q_proj", "encoder_attn.k_proj", "encoder_attn.v_proj", "encoder_attn.out_proj"],
     norms: &["self_attn_layer_norm", "encoder_attn_layer_norm", "final_layer_norm"],
     ..ENCODER
@@ -58,6 +58,7 @@ pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
             inner_width: config.size(&format!("{stack}_ffn_dim"))?,
             activation: config.activation("activation_function", if marian { "gelu" } else { "relu" })?,
             gated: false,
+            adapter_width: None,
             norm: NormKind::Layer,
             epsilon: 1e-5,
             placement: if marian { Placement::Stream } else { Placement::Branch },

@@ -6,6 +6,8 @@ mod llama;
 mod marian;
 mod plan;
 mod t5;
+pub mod wav2vec2;
+mod whisper;
 
 pub use plan::Plan;
 
@@ -23,10 +25,12 @@ pub enum Family {
     Mt5,
     Marian,
     M2m100,
+    Whisper,
+    Wav2Vec2,
 }
 
 /// Each family's `model_type`.
-const NAMES: [(&str, Family); 7] = [
+const NAMES: [(&str, Family); 9] = [
     ("ffnn", Family::FeedForward),
     ("gpt2", Family::Gpt2),
     ("llama", Family::Llama),
@@ -34,6 +38,8 @@ const NAMES: [(&str, Family); 7] = [
     ("mt5", Family::Mt5),
     ("marian", Family::Marian),
     ("m2m_100", Family::M2m100),
+    ("whisper", Family::Whisper),
+    ("wav2vec2", Family::Wav2Vec2),
 ];
 
 impl Family {
@@ -46,7 +52,15 @@ impl Family {
             return Err(refusal(format!("the architecture {name:?} is not supported; these are: {known}")));
         };
         for class in config.get_or("architectures", Vec::<String>::new())? {
-            if class.split_once("For").is_some_and(|(_, job)| !matches!(job, "CausalLM" | "ConditionalGeneration")) {
+            if family == Family::Wav2Vec2 && !class.ends_with("ForCTC") {
+                return Err(refusal(format!(
+                    "the architecture {class} has not been fine-tuned to transcribe with CTC"
+                )));
+            }
+            if class
+                .split_once("For")
+                .is_some_and(|(_, job)| !matches!(job, "CausalLM" | "ConditionalGeneration" | "CTC"))
+            {
                 return Err(refusal(format!("the architecture {class} does not predict tokens")));
             }
         }
@@ -62,6 +76,10 @@ impl Family {
             Self::Llama => llama::plan(config, plan),
             Self::T5 | Self::Mt5 => t5::plan(self, config, plan),
             Self::Marian | Self::M2m100 => marian::plan(self, config, plan),
+            Self::Whisper => whisper::plan(config, plan),
+            Self::Wav2Vec2 => {
+                Err(Error::invalid("a CTC model scores no tokens; use it with `lugha transcribe`").at(config.place()))
+            }
         }
     }
 }

@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::backend::{NormKind, Placement};
-use crate::base::{Array, Error, Result};
+use crate::backend::{NormKind, Placement, Weights};
+use crate::base::{Array, Error, Monitor, Result};
 use crate::neural::checkpoint::{Matrix, Parameters};
 use crate::neural::files::{Tensor, Tensors};
 use crate::neural::shape::StackShape;
 
 /// Wrappers in `transformers` put one of these before every name, or none.
-const PREFIXES: [&str; 3] = ["", "model.", "transformer."];
+const PREFIXES: [&str; 4] = ["", "model.", "transformer.", "wav2vec2."];
 
 /// The endings of tensors that old checkpoints hold and that no network reads.
-const LEFTOVERS: [&str; 5] = [
+const LEFTOVERS: [&str; 6] = [
+    ".masked_spec_embed",
     ".attn.bias",
     ".attn.masked_bias",
     ".rotary_emb.inv_freq",
@@ -46,6 +47,8 @@ pub struct Plan {
     tables: Vec<(String, Tensor)>,
     /// Whether linear layers are stored `[inputs, outputs]`, as GPT-2's are.
     pub transposed: bool,
+    /// The ending of the modules that have no bias where their neighbours have, as Whisper's keys.
+    pub unbiased: Option<&'static str>,
     pub parameters: Parameters,
 }
 
@@ -57,6 +60,7 @@ impl Plan {
             used: BTreeSet::new(),
             tables: Vec::new(),
             transposed: false,
+            unbiased: None,
             parameters: Default::default(),
         }
     }
@@ -69,8 +73,21 @@ impl Plan {
         self.find(name).is_some()
     }
 
-    /// The tensors that nothing has asked for.
-    pub fn unused(&self) -> Vec<&str> {
+    /// The length of a tensor's first axis, or zero if there is no such tensor.
+    pub fn rows(&self, name: &str) -> usize {
+        self.find(name).and_then(|(_, tensor)| tensor.shape.first().copied()).unwrap_or(0)
+    }
+
+    /// Gives up the parameters, with a warning if some tensors were never asked for.
+    pub fn finish(self, monitor: &Monitor) -> Parameters {
+        if let unused @ [first, ..] = &self.unused()[..] {
+            let (folder, count) = (&self.place, unused.len());
+            monitor.warn(format_args!("{folder}: config.json has no use for {count} of the tensors, such as {first}"));
+        }
+        self.parameters
+    }
+
+    fn unused(&self) -> Vec<&str> {
         let is_leftover = |name: &str| LEFTOVERS.iter().any(|ending| name.ends_with(ending));
         self.tensors
             .keys()
@@ -95,6 +112,10 @@ impl Plan {
     /// The numbers of a small tensor.
     pub fn values(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let values = self.tensor(name, shape)?.to_vec()?;
+        self.finite(name, values)
+    }
+
+    fn finite(&self, name: &str, values: Vec<f32>) -> Result<Vec<f32>> {
         match values.iter().find(|value| !value.is_finite()) {
             Some(value) => {
                 Err(Error::bad_input(format!("the tensor {name} holds the non-finite number {value}")).at(&self.place))
@@ -140,12 +161,41 @@ impl Plan {
                 false => self.tensor(&weight, &[outputs, inputs])?,
             });
             labels.push(weight);
-            if bias {
+            if self.unbiased.is_some_and(|ending| module.ends_with(ending)) {
+                biases.resize(biases.len() + outputs, 0.0);
+            } else if bias {
                 biases.extend(self.values(&format!("{module}.bias"), &[outputs])?);
             }
         }
         self.parameters.matrices.insert(format!("{name}.weight"), Matrix::Parts(labels.join(" or "), parts));
         if bias { self.set_vector(format!("{name}.bias"), &biases) } else { Ok(()) }
+    }
+
+    /// The numbers of a convolution's `[outputs, inputs, taps]` tensor, as `[outputs, taps, inputs]`.
+    pub fn taps(&mut self, name: &str, shape: [usize; 3]) -> Result<Vec<f32>> {
+        let mut tensor = self.tensor(name, &shape)?;
+        tensor.shape.swap(1, 2);
+        tensor.strides.swap(1, 2);
+        self.finite(name, tensor.to_vec()?)
+    }
+
+    /// Files a convolution with the `weights` of [`Self::taps`], and the bias of `module` if it is given.
+    pub fn convolution(&mut self, name: &str, weights: &[f32], outputs: usize, module: Option<&str>) -> Result<()> {
+        let weights = Weights::from_f32(outputs, weights.len() / outputs, weights)?;
+        self.parameters.matrices.insert(format!("{name}.weight"), Matrix::Stored(weights));
+        module.map_or(Ok(()), |module| self.vector(&format!("{name}.bias"), &format!("{module}.bias"), &[outputs]))
+    }
+
+    /// Files the numbers of the tensor `theirs` under `name`.
+    pub fn vector(&mut self, name: &str, theirs: &str, shape: &[usize]) -> Result<()> {
+        let values = self.values(theirs, shape)?;
+        self.set_vector(name, &values)
+    }
+
+    /// Files the gain and bias of the norm `module` under `name`.
+    pub fn norm(&mut self, name: &str, module: &str, width: usize) -> Result<()> {
+        self.vector(&format!("{name}.gain"), &format!("{module}.weight"), &[width])?;
+        self.vector(&format!("{name}.bias"), &format!("{module}.bias"), &[width])
     }
 
     /// Files every block of a stack. Those of `block(layer)` are called as `names` says, and a
@@ -181,6 +231,11 @@ impl Plan {
             linear("feed_forward.input", first, &[inner, inner], width, names.feed_forward_bias)?;
             linear("feed_forward.output", last, &[width], inner, names.feed_forward_bias)?;
             norms.extend(names.norms.iter().map(|norm| (format!("{block}.{norm}"), 1.0)));
+            if let Some(inner) = shape.adapter_width {
+                linear("adapter.input", &["adapter_layer.linear_1"], &[inner], width, true)?;
+                linear("adapter.output", &["adapter_layer.linear_2"], &[width], inner, true)?;
+                norms.push((format!("{block}.adapter_layer.norm"), 1.0));
+            }
         }
         // Norm n follows the nth sublayer. So pre-norm is the same loop, with a norm 0 on the embeddings.
         let first = usize::from(shape.placement == Placement::Stream);

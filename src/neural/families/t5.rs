@@ -43,6 +43,7 @@ pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
         inner_width: config.size("d_ff")?,
         activation,
         gated: gate.is_some(),
+        adapter_width: None,
         norm: NormKind::Rms,
         epsilon: config.get_or("layer_norm_epsilon", 1e-6)?,
         placement: Placement::Branch,

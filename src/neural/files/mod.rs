@@ -49,7 +49,13 @@ pub fn shards(index: &Path) -> Result<BTreeSet<String>> {
     }
 }
 
-fn read_file(path: &Path) -> Result<Tensors> {
+/// The files that may hold MMS's adapter for `language`, in order of preference.
+pub fn adapter_files(language: &str) -> [String; 2] {
+    ["safetensors", "bin"].map(|ending| format!("adapter.{language}.{ending}"))
+}
+
+/// Finds the tensors of one weight file.
+pub fn read_file(path: &Path) -> Result<Tensors> {
     let file = Arc::new(File::open(path).map_err(|cause| Error::io(path.display(), &cause))?);
     let tensors = Bytes::from_file(&file, 0, None, LoadMode::Map).and_then(|bytes| {
         if bytes.starts_with(b"version https://git-lfs") {

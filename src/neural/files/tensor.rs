@@ -51,6 +51,15 @@ impl Tensor {
 
     /// The numbers, row by row.
     pub fn to_vec(&self) -> Result<Vec<f32>> {
+        if let (&[planes, rows, columns], &[plane, down, across]) = (&self.shape[..], &self.strides[..]) {
+            let stored = Self { shape: vec![self.extent()], strides: vec![1], ..self.clone() }.to_vec()?;
+            let mut values = try_filled(0.0, planes.saturating_mul(rows).saturating_mul(columns))?;
+            for (index, out) in values.chunks_exact_mut(columns).enumerate() {
+                let row = &stored[index / rows * plane + index % rows * down..];
+                out.iter_mut().enumerate().for_each(|(column, out)| *out = row[column * across]);
+            }
+            return Ok(values);
+        }
         let weights = self.weights()?;
         let mut values = try_filled(0.0, weights.rows() * weights.columns())?;
         weights.read_rows(0, &mut values)?;

@@ -9,6 +9,7 @@ use std::{env, fs};
 
 use repository::Repository;
 
+use super::acoustic::Tokens;
 use super::config::Config;
 use super::families::Family;
 use super::files::{self, WEIGHT_FILES};
@@ -62,10 +63,15 @@ impl Hub {
     /// The folder of the model `OWNER/NAME` or `OWNER/NAME@REVISION`, with the files that Lugha reads.
     /// If the hub cannot be reached, a copy in the cache serves.
     pub fn fetch(&self, name: &str, monitor: &Monitor) -> Result<PathBuf> {
-        self.find(name, monitor).map_err(|error| error.at(format_args!("hf:{name}")))
+        self.fetch_language(name, None, monitor)
     }
 
-    fn find(&self, name: &str, monitor: &Monitor) -> Result<PathBuf> {
+    /// As [`Self::fetch`], with the adapter for `language` if the model has one for each, as MMS does.
+    pub fn fetch_language(&self, name: &str, language: Option<&str>, monitor: &Monitor) -> Result<PathBuf> {
+        self.find(name, language, monitor).map_err(|error| error.at(format_args!("hf:{name}")))
+    }
+
+    fn find(&self, name: &str, language: Option<&str>, monitor: &Monitor) -> Result<PathBuf> {
         let mut repository = Repository::new(self, name, monitor)?;
         // Other programs leave snapshots that hold only a configuration or a tokeniser.
         let cached = repository.cached().filter(|folder| WEIGHT_FILES.iter().any(|file| folder.join(file).exists()));
@@ -74,7 +80,7 @@ impl Hub {
                 format!("it is not in the cache, {}, and HF_HUB_OFFLINE forbids a download", self.cache.display());
             return cached.ok_or_else(|| Error::new(ErrorKind::NotFound, message));
         }
-        match (download(&mut repository), cached) {
+        match (download(&mut repository, language), cached) {
             (Err(error), Some(folder)) if matches!(error.kind(), ErrorKind::Io | ErrorKind::NotFound) => {
                 monitor.warn(format_args!("hf:{name}: {error}; using the copy in the cache"));
                 Ok(folder)
@@ -84,7 +90,7 @@ impl Hub {
     }
 }
 
-fn download(repository: &mut Repository<'_>) -> Result<PathBuf> {
+fn download(repository: &mut Repository<'_>, language: Option<&str>) -> Result<PathBuf> {
     let folder = repository.resolve("config.json")?;
     repository.first_of(&["config.json"])?;
     // An architecture that cannot be run is refused before its weights are fetched.
@@ -92,6 +98,19 @@ fn download(repository: &mut Repository<'_>) -> Result<PathBuf> {
     let tokenizer = repository.first_of(main_files(family))?;
     for file in ["generation_config.json", "tokenizer_config.json"].iter().chain(companion_files(tokenizer)) {
         repository.fetch(file)?;
+    }
+    if matches!(family, Family::Whisper | Family::Wav2Vec2) {
+        repository.fetch("preprocessor_config.json")?;
+    }
+    if family == Family::Wav2Vec2 {
+        repository.fetch("processor_config.json")?;
+        let tokens = Tokens::read(&folder, language)?;
+        if let Some([first, second]) = tokens.language.as_deref().map(files::adapter_files) {
+            match repository.first_of(&[&first, &second]) {
+                Err(error) if error.kind() == ErrorKind::NotFound && tokens.is_default => {}
+                fetched => drop(fetched?),
+            }
+        }
     }
     let weights = repository.first_of(&WEIGHT_FILES)?;
     if weights.ends_with(".json") {

@@ -14,11 +14,12 @@ mod windows;
 use std::sync::Arc;
 
 pub use prefixes::Prefixes;
+pub use rows::{RunRows, in_runs};
 pub use windows::Windows;
 
 use crate::backend::{Backend, Linear, Pool, Queue};
 use crate::base::{Error, Result};
-use crate::lm::{Candidate, Context, Rows, Scorer, StateId, check_batch};
+use crate::lm::{Alignment, Candidate, Context, Rows, Scorer, StateId, check_batch};
 use crate::text::Token;
 
 /// No node, slot or source.
@@ -28,9 +29,14 @@ fn foreign(state: StateId) -> Error {
     Error::invalid(format!("state {} does not belong to this scorer, or was let go", state.0))
 }
 
+fn no_alignment() -> Error {
+    Error::unsupported("of the networks, only Whisper aligns its tokens with a source")
+}
+
 /// The states of one kind of network, and the way to evaluate them. Tokens come checked.
 pub trait Histories<B: Backend>: Send {
-    fn start(&mut self, context: &Context<'_>) -> Result<StateId>;
+    /// The state before the prompt, and what of the prompt is still to be read.
+    fn start<'a>(&mut self, context: &Context<'a>) -> Result<(StateId, &'a [Token])>;
 
     fn advance(&mut self, from: StateId, token: Token) -> Result<StateId>;
 
@@ -39,6 +45,10 @@ pub trait Histories<B: Backend>: Send {
 
     /// Evaluates what `states` still need, and appends the slot of each in [`Self::pool`] to `slots`.
     fn evaluate(&mut self, queue: &mut B::Queue, states: &[StateId], slots: &mut Vec<u32>) -> Result<()>;
+
+    fn align(&mut self, _queue: &mut B::Queue, _states: &[StateId]) -> Result<Alignment> {
+        Err(no_alignment())
+    }
 
     fn retain(&mut self, live: &[StateId]) -> Result<()>;
 }
@@ -75,8 +85,8 @@ impl<B: Backend, H: Histories<B>> NetworkScorer<B, H> {
 impl<B: Backend, H: Histories<B>> Scorer for NetworkScorer<B, H> {
     fn start(&mut self, context: &Context<'_>) -> Result<StateId> {
         check_batch(0, &[], context.prompt, self.head.width)?;
-        let start = self.histories.start(context)?;
-        context.prompt.iter().try_fold(start, |state, &token| self.histories.advance(state, token))
+        let (start, rest) = self.histories.start(context)?;
+        rest.iter().try_fold(start, |state, &token| self.histories.advance(state, token))
     }
 
     fn score(&mut self, from: &[StateId], tokens: &[Token], out: &mut [f32]) -> Result<()> {
@@ -126,6 +136,11 @@ impl<B: Backend, H: Histories<B>> Scorer for NetworkScorer<B, H> {
         }
         self.evaluate(from)?;
         self.queue.best(&self.head.linear, self.histories.pool(), &self.slots, weight, rows, out)
+    }
+
+    fn align(&mut self, states: &[StateId]) -> Result<Alignment> {
+        self.evaluate(states)?;
+        self.histories.align(&mut self.queue, states)
     }
 
     fn retain(&mut self, live: &[StateId]) -> Result<()> {

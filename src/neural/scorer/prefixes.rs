@@ -9,10 +9,10 @@ use super::rows::{RunRows, in_runs};
 use super::slots::Slots;
 use super::sources::Sources;
 use super::tree::{Node, Tree};
-use super::{Histories, NONE};
-use crate::backend::{Backend, Pool, Queue, Span};
-use crate::base::{Error, Result, try_reserve};
-use crate::lm::{Context, StateId};
+use super::{Histories, NONE, no_alignment};
+use crate::backend::{Backend, Buffer, Pool, Queue, Span};
+use crate::base::{Error, Result, try_filled, try_reserve};
+use crate::lm::{Alignment, Context, StateId};
 use crate::neural::transformer::{Buffers, Transformer};
 use crate::text::Token;
 
@@ -28,6 +28,8 @@ pub struct Prefixes<B: Backend> {
     key_pools: Vec<Pool>,
     state_pool: Pool,
     buffers: Buffers,
+    /// Each layer's queries to the source, made when an alignment first needs them.
+    queries: Vec<Buffer>,
     /// The nodes that the current call evaluates.
     order: Vec<u32>,
     rows: RunRows,
@@ -38,14 +40,14 @@ pub struct Prefixes<B: Backend> {
 }
 
 impl<B: Backend> Prefixes<B> {
-    /// Every history begins with the token `start`.
+    /// Every history begins with the token `start`, or in Whisper with the first of its prompt.
     pub fn new(network: Arc<Transformer<B>>, start: Token, queue: &mut B::Queue) -> Self {
         let decoder = &network.decoder;
         let buffers = decoder.buffers(queue);
         let key_pools: Vec<Pool> = (0..decoder.shape.layers).map(|_| queue.key_pool(&decoder.attention)).collect();
         let state_pool = queue.state_pool(decoder.shape.width);
         Self {
-            sources: network.encoder.as_ref().map(|encoder| Sources::new(queue, encoder, decoder, buffers)),
+            sources: network.encoder.as_ref().map(|encoder| Sources::new(queue, &network, encoder, buffers)),
             slots: Slots::new([&key_pools[..], &[state_pool]].concat()),
             network,
             start,
@@ -53,6 +55,7 @@ impl<B: Backend> Prefixes<B> {
             key_pools,
             state_pool,
             buffers,
+            queries: Vec::new(),
             order: Vec::new(),
             rows: RunRows::default(),
             run: 0,
@@ -65,12 +68,13 @@ impl<B: Backend> Prefixes<B> {
         let (nodes, decoder) = (&self.tree.nodes, &self.network.decoder);
         let limit = decoder.shape.positions - 1;
         if let Some(len) = order.iter().map(|&id| nodes[id].position as usize).max().filter(|&len| len > limit) {
+            let [len, limit] = [len, limit].map(|count| count + usize::from(self.network.listener.is_some()));
             return Err(Error::invalid(format!("a history has {len} tokens, and this model takes at most {limit}")));
         }
         if let (Some(sources), Some(encoder)) = (&mut self.sources, &self.network.encoder)
             && order.iter().any(|&id| nodes[id].parent == NONE && !sources.is_encoded(nodes[id].source))
         {
-            sources.encode(queue, encoder, decoder)?;
+            sources.encode(queue, &self.network, encoder)?;
         }
         in_runs(order, queue.row_budget(), |_| 1, |part| self.run(queue, part))
     }
@@ -136,13 +140,51 @@ impl<B: Backend> Prefixes<B> {
     }
 }
 
+/// Fills `rows`, but for their slots, with the evaluated `states` of one path, whose source has the slots `source`.
+fn path_rows(tree: &Tree, states: &[StateId], source: &[u32], rows: &mut RunRows) -> Result<()> {
+    let above = |&id: &u32| Some(tree.nodes[id].parent).filter(|&parent| parent != NONE);
+    let mut path: Vec<u32> = std::iter::successors(states.last().map(|state| state.0), above).collect();
+    path.reverse();
+    rows.own.slots.extend(path.iter().map(|&id| tree.nodes[id].slot));
+    rows.source.slots.extend_from_slice(source);
+    for &state in states {
+        let &Node { token, position, .. } = tree.node(state)?;
+        if path.get(position as usize) != Some(&state.0) || rows.positions.last() >= Some(&position) {
+            return Err(Error::invalid("the states to be aligned must lie in order along one path"));
+        }
+        rows.tokens.push(token);
+        rows.positions.push(position);
+        rows.own.spans.push(Span { start: 0, len: position + 1 });
+        rows.source.spans.push(Span { start: 0, len: source.len() as u32 });
+    }
+    Ok(())
+}
+
 impl<B: Backend> Histories<B> for Prefixes<B> {
-    fn start(&mut self, context: &Context<'_>) -> Result<StateId> {
-        let source = match (&mut self.sources, &self.network.encoder) {
-            (Some(sources), Some(encoder)) => sources.id(encoder, context.source)?,
-            _ => NONE,
+    fn start<'a>(&mut self, context: &Context<'a>) -> Result<(StateId, &'a [Token])> {
+        let (Some(sources), Some(encoder)) = (&mut self.sources, &self.network.encoder) else {
+            return Ok((self.tree.root(NONE, self.start)?.0, context.prompt));
         };
-        self.tree.root(source, self.start)
+        let listener = self.network.listener.as_ref();
+        if let (Some(listener), None) = (listener, context.source_of) {
+            listener.check(context.frames)?;
+        }
+        let (first, rest) = match (listener, context.prompt) {
+            (None, prompt) => (self.start, prompt),
+            (Some(_), [first, rest @ ..]) => (*first, rest),
+            (Some(_), []) => return Err(Error::invalid("Whisper's prompt is its whole prefix, and cannot be empty")),
+        };
+        let source = match (context.source_of, listener) {
+            (Some(state), _) => self.tree.node(state)?.source,
+            (None, Some(_)) => sources.window(context.frames)?,
+            (None, None) => sources.id(encoder, context.source)?,
+        };
+        sources.hold(source);
+        let root = self.tree.root(source, first);
+        if !matches!(root, Ok((_, true))) {
+            sources.release(source);
+        }
+        Ok((root?.0, rest))
     }
 
     #[inline]
@@ -163,13 +205,48 @@ impl<B: Backend> Histories<B> for Prefixes<B> {
         Ok(())
     }
 
+    fn align(&mut self, queue: &mut B::Queue, states: &[StateId]) -> Result<Alignment> {
+        let (Some(listener), Some(encoder), Some(sources)) =
+            (&self.network.listener, &self.network.encoder, &self.sources)
+        else {
+            return Err(no_alignment());
+        };
+        let (decoder, heads, frames) = (&self.network.decoder, &listener.alignment_heads, encoder.shape.positions);
+        let mut alignment = Alignment { heads: heads.len(), frames, weights: Vec::new() };
+        let Some(&last) = states.last() else { return Ok(alignment) };
+        alignment.weights = try_filled(0.0, heads.len() * states.len() * frames)?;
+        let (rows, keys) = (&mut RunRows::default(), sources.slots(self.tree.node(last)?.source));
+        path_rows(&self.tree, states, keys, rows)?;
+        while self.queries.len() < decoder.shape.layers {
+            self.queries.push(queue.buffer(decoder.shape.query_width()));
+        }
+        // The rows run once more for their queries. What they store goes to spare slots, so that no state changes.
+        self.slots.take::<B>(queue, states.len(), &mut rows.slots)?;
+        let ran = queue.run(&rows.batch(), None, &|queue| {
+            decoder.forward_keeping(queue, &self.buffers, &self.key_pools, &sources.pools, &self.queries)
+        });
+        self.slots.give_back(&rows.slots);
+        ran?;
+        for (&[layer, head], out) in heads.iter().zip(alignment.weights.chunks_exact_mut(states.len() * frames)) {
+            queue.attention_weights(
+                self.queries[layer],
+                &decoder.cross_attention,
+                head,
+                sources.pools[layer],
+                keys,
+                out,
+            )?;
+        }
+        Ok(alignment)
+    }
+
     fn retain(&mut self, live: &[StateId]) -> Result<()> {
         self.tree.retain(live, |node| {
             if node.slot != NONE {
                 self.slots.give_back(&[node.slot]);
             }
             if let (NONE, Some(sources)) = (node.parent, &mut self.sources) {
-                sources.remove(node.source);
+                sources.release(node.source);
             }
         })
     }

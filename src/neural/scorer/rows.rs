@@ -38,6 +38,13 @@ impl RunRows {
         self.source.spans.clear();
     }
 
+    /// Adds the positions and spans of a sequence whose rows all see each other, as an encoder's do.
+    pub fn push_sequence(&mut self, len: usize) {
+        let span = Span { start: self.positions.len() as u32, len: len as u32 };
+        self.positions.extend(0..span.len);
+        self.own.spans.extend(std::iter::repeat_n(span, len));
+    }
+
     pub fn batch(&self) -> Batch<'_> {
         let Self { tokens, positions, slots, own, source } = self;
         Batch { tokens, positions, slots, own: own.view(), source: source.view() }

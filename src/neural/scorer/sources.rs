@@ -1,4 +1,4 @@
-//! A translator's source sentences: each is encoded once, and kept as the keys that the decoder attends to.
+//! A translator's sentences or Whisper's windows: each is encoded once, and kept as the keys that the decoder attends to.
 
 use std::sync::Arc;
 
@@ -6,16 +6,20 @@ use foldhash::HashMap;
 
 use super::rows::{KeyLists, RunRows, in_runs};
 use super::slots::Slots;
-use crate::backend::{Backend, Pool, Queue, Span};
-use crate::base::{Error, Result};
+use crate::backend::{Backend, Buffer, Pool, Queue, Span};
+use crate::base::{Error, Result, try_reserve};
 use crate::lm::check_batch;
-use crate::neural::transformer::{Buffers, Stack};
+use crate::neural::transformer::{Buffers, Stack, Transformer};
 use crate::text::Token;
 
 #[derive(Default)]
 struct Source {
     tokens: Arc<[Token]>,
-    /// One for each token, once the source is encoded.
+    /// Whisper's window, until it is encoded.
+    frames: Vec<f32>,
+    /// How many histories start from it.
+    roots: usize,
+    /// One for each position, once the source is encoded.
     slots: Vec<u32>,
     /// The last decoder run that listed the slots, and where.
     listed: (u64, u32),
@@ -32,13 +36,20 @@ pub struct Sources {
     encoder_pools: Vec<Pool>,
     encoder_buffers: Buffers,
     decoder_buffers: Buffers,
+    listener_buffers: Option<[Buffer; 2]>,
     /// The sources that may not be encoded yet, with their lengths.
     pending: Vec<(u32, usize)>,
     rows: RunRows,
 }
 
 impl Sources {
-    pub fn new<B: Backend>(queue: &mut B::Queue, encoder: &Stack<B>, decoder: &Stack<B>, buffers: Buffers) -> Self {
+    pub fn new<B: Backend>(
+        queue: &mut B::Queue,
+        network: &Transformer<B>,
+        encoder: &Stack<B>,
+        buffers: Buffers,
+    ) -> Self {
+        let decoder = &network.decoder;
         let pools: Vec<Pool> = (0..decoder.shape.layers).map(|_| queue.key_pool(&decoder.cross_attention)).collect();
         let mut all = pools.clone();
         // The encoder can work in the very slots that its result will fill.
@@ -57,6 +68,7 @@ impl Sources {
             encoder_pools: vec![scratch; encoder.shape.layers],
             encoder_buffers,
             decoder_buffers: buffers,
+            listener_buffers: network.listener.as_ref().map(|listener| listener.buffers(queue)),
             pending: Vec::new(),
             rows: RunRows::default(),
         }
@@ -75,17 +87,42 @@ impl Sources {
             return Err(Error::invalid(format!("the source has {len} tokens, and this model takes at most {limit}")));
         }
         check_batch(0, &[], tokens, encoder.shape.vocabulary)?;
-        let id = self.unused.pop().unwrap_or_else(|| {
-            self.sources.push(Source::default());
-            self.sources.len() as u32 - 1
-        });
+        let id = self.fresh();
         self.sources[id as usize].tokens = tokens.into();
         self.ids.insert(Arc::clone(&self.sources[id as usize].tokens), id);
         Ok(id)
     }
 
-    pub fn remove(&mut self, id: u32) {
+    /// The id of a new source with a window of Whisper's, which comes checked.
+    pub fn window(&mut self, frames: &[f32]) -> Result<u32> {
+        let mut copy = Vec::new();
+        try_reserve(&mut copy, frames.len())?;
+        copy.extend_from_slice(frames);
+        let id = self.fresh();
+        self.sources[id as usize].frames = copy;
+        Ok(id)
+    }
+
+    fn fresh(&mut self) -> u32 {
+        self.unused.pop().unwrap_or_else(|| {
+            self.sources.push(Source::default());
+            self.sources.len() as u32 - 1
+        })
+    }
+
+    /// Notes one more history that starts from a source.
+    pub fn hold(&mut self, id: u32) {
+        self.sources[id as usize].roots += 1;
+    }
+
+    /// Undoes [`Self::hold`]. A source goes with its last history.
+    pub fn release(&mut self, id: u32) {
         let source = &mut self.sources[id as usize];
+        source.roots -= 1;
+        if source.roots > 0 {
+            return;
+        }
+        source.frames = Vec::new();
         self.ids.remove(&std::mem::take(&mut source.tokens));
         self.slots.give_back(&source.slots);
         source.slots.clear();
@@ -96,30 +133,51 @@ impl Sources {
         !self.sources[id as usize].slots.is_empty()
     }
 
+    /// The slots of an encoded source.
+    pub fn slots(&self, id: u32) -> &[u32] {
+        &self.sources[id as usize].slots
+    }
+
     /// Encodes every source that has been started, in as few runs as the queue allows.
-    pub fn encode<B: Backend>(&mut self, queue: &mut B::Queue, encoder: &Stack<B>, decoder: &Stack<B>) -> Result<()> {
+    pub fn encode<B: Backend>(
+        &mut self,
+        queue: &mut B::Queue,
+        network: &Transformer<B>,
+        encoder: &Stack<B>,
+    ) -> Result<()> {
         let Self { sources, slots, pools, encoder_pools, encoder_buffers, decoder_buffers, pending, rows, .. } = self;
+        let listener = network.listener.as_ref().zip(self.listener_buffers);
         pending.clear();
-        let waiting = (0..).zip(&*sources).filter(|(_, source)| source.slots.len() < source.tokens.len());
-        pending.extend(waiting.map(|(id, source)| (id, source.tokens.len())));
+        let waiting = (0..).zip(&*sources).filter(|(_, source)| source.roots > 0 && source.slots.is_empty());
+        pending.extend(
+            waiting.map(|(id, source)| (id, listener.map_or(source.tokens.len(), |_| encoder.shape.positions))),
+        );
         let (budget, length) = (queue.row_budget(), |&(_, len): &(u32, usize)| len);
         in_runs(pending, budget, length, |part| {
             rows.clear();
             for &(id, len) in part {
-                let span = Span { start: rows.tokens.len() as u32, len: len as u32 };
                 rows.tokens.extend_from_slice(&sources[id as usize].tokens);
-                rows.positions.extend(0..span.len);
-                rows.own.spans.extend(std::iter::repeat_n(span, len));
+                rows.push_sequence(len);
             }
-            slots.take::<B>(queue, rows.tokens.len(), &mut rows.slots)?;
+            if let Some((_, [frames, _])) = listener {
+                let windows: Vec<&[f32]> = part.iter().map(|&(id, _)| &sources[id as usize].frames[..]).collect();
+                queue.write(frames, &windows.concat())?;
+            }
+            slots.take::<B>(queue, rows.positions.len(), &mut rows.slots)?;
             rows.own.slots.extend_from_slice(&rows.slots);
             let ran = queue.run(&rows.batch(), None, &|queue| {
+                if let Some((listener, buffers)) = listener {
+                    listener.forward(queue, buffers, part.len(), encoder_buffers.states, encoder_buffers.stream)?;
+                }
                 encoder.forward(queue, encoder_buffers, encoder_pools, &[])?;
-                decoder.store_source(queue, encoder_buffers.states, decoder_buffers, pools)
+                network.decoder.store_source(queue, encoder_buffers.states, decoder_buffers, pools)
             });
             ran.inspect_err(|_| slots.give_back(&rows.slots))?;
             let mut taken = rows.slots.iter();
-            part.iter().for_each(|&(id, len)| sources[id as usize].slots.extend(taken.by_ref().take(len)));
+            for &(id, len) in part {
+                sources[id as usize].slots.extend(taken.by_ref().take(len));
+                sources[id as usize].frames = Vec::new();
+            }
             Ok(())
         })
     }

@@ -6,6 +6,9 @@ use crate::base::{Result, try_reserve};
 use crate::lm::StateId;
 use crate::text::Token;
 
+/// Marks the key of a root. No id has this bit.
+const ROOT: u32 = 1 << 31;
+
 /// How far [`Tree::pending`] or [`Tree::retain`] has come with a node. Between calls all are clear.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mark {
@@ -36,7 +39,7 @@ pub struct Node {
 }
 
 pub struct Tree {
-    /// Keyed by parent and token; a root, by [`NONE`] and its source.
+    /// Keyed by parent and token; a root, by its source with [`ROOT`], and its token.
     pub nodes: Table<Node>,
     held: Vec<u32>,
     named: Vec<u32>,
@@ -48,23 +51,25 @@ impl Tree {
     }
 
     #[inline]
-    fn node(&self, state: StateId) -> Result<&Node> {
+    pub fn node(&self, state: StateId) -> Result<&Node> {
         self.nodes.get(state.0).filter(|node| node.held).ok_or_else(|| foreign(state))
     }
 
-    pub fn root(&mut self, source: u32, start: Token) -> Result<StateId> {
-        self.hold([NONE, source], start, 0, source)
+    /// The first node of a history, and whether it is new.
+    pub fn root(&mut self, source: u32, start: Token) -> Result<(StateId, bool)> {
+        self.hold(NONE, start, 0, source)
     }
 
     #[inline]
     pub fn child(&mut self, parent: StateId, token: Token) -> Result<StateId> {
         let Node { position, source, .. } = *self.node(parent)?;
-        self.hold([parent.0, token], token, position + 1, source)
+        Ok(self.hold(parent.0, token, position + 1, source)?.0)
     }
 
     #[inline]
-    fn hold(&mut self, key: [u32; 2], token: Token, position: u32, source: u32) -> Result<StateId> {
-        let (parent, slot, listed, mark) = (key[0], NONE, (0, 0), Mark::Clear);
+    fn hold(&mut self, parent: u32, token: Token, position: u32, source: u32) -> Result<(StateId, bool)> {
+        let key = [if parent == NONE { ROOT | source } else { parent }, token];
+        let (slot, listed, mark) = (NONE, (0, 0), Mark::Clear);
         try_reserve(&mut self.held, 1)?;
         let node = Node { parent, token, position, source, slot, listed, children: 0, held: false, mark };
         let (id, new) = self.nodes.insert(&key, node)?;
@@ -74,7 +79,7 @@ impl Tree {
         if !std::mem::replace(&mut self.nodes[id].held, true) {
             self.held.push(id);
         }
-        Ok(StateId(id))
+        Ok((StateId(id), new))
     }
 
     /// Sets `order` to the pending nodes that `states` need: parents before children, and in chains

@@ -72,9 +72,9 @@ impl<B: Backend> Windows<B> {
 }
 
 impl<B: Backend> Histories<B> for Windows<B> {
-    fn start(&mut self, context: &Context<'_>) -> Result<StateId> {
+    fn start<'a>(&mut self, context: &Context<'a>) -> Result<(StateId, &'a [Token])> {
         self.key.fill(self.fillers[usize::from(!context.sentence_start)]);
-        self.hold()
+        Ok((self.hold()?, context.prompt))
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Subword tokenisers: Hugging Face's `tokenizer.json`, and SentencePiece models.
 
+mod added;
 mod json;
 mod names;
 mod normalizer;

@@ -4,7 +4,7 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::lanes::prefetch;
-use super::tile::{DEPTH_STEP, Integers, PANEL, TILE_COLUMNS, TILE_PANELS, Tile, ZERO_POINT};
+use super::tile::{DEPTH_STEP, Integers, PANEL, STACK_STEP, TILE_COLUMNS, TILE_PANELS, Tile, ZERO_POINT};
 
 /// Rows in one tile register.
 const ROWS: usize = 16;
@@ -62,7 +62,9 @@ macro_rules! tiles {
 
 /// Whether [`multiply`] can take the job, and is faster than VNNI at it.
 pub fn suits(job: &Integers<'_>) -> bool {
-    job.rows() > 4 && job.panels() == TILE_PANELS && job.inputs.len() >= job.rows().next_multiple_of(ROWS) * job.stride
+    job.rows() > 4
+        && job.panels().is_multiple_of(TILE_PANELS)
+        && job.inputs.len() >= job.rows().next_multiple_of(ROWS) * job.stride
 }
 
 /// See [`super::tile::multiply_integers`]. It leaves the tile registers released.
@@ -72,6 +74,7 @@ pub fn suits(job: &Integers<'_>) -> bool {
 #[target_feature(enable = "avx512f")]
 pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
     let panel_len = job.depth * PANEL;
+    let height = job.rows().next_multiple_of(STACK_STEP);
     let out_stride = TILE_COLUMNS * size_of::<f32>();
     // The next tile's weights are fetched a little at each step, so that memory and arithmetic overlap.
     let mut ahead = job.weights.as_ptr_range().end;
@@ -80,7 +83,7 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
     // checked; writes stay within the tile, whose rows are a multiple of sixteen.
     unsafe {
         tiles!("ldtilecfg [{}]", in(reg) &SHAPES);
-        for panel in (0..TILE_PANELS).step_by(2) {
+        for panel in (0..job.panels()).step_by(2) {
             for row in (0..job.rows()).step_by(2 * ROWS) {
                 let both = job.rows() - row > ROWS;
                 tiles!("tilezero tmm0", "tilezero tmm1", "tilezero tmm2", "tilezero tmm3");
@@ -113,7 +116,8 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
                         ahead = ahead.wrapping_add(64);
                     }
                 }
-                let out = tile.0.as_mut_ptr().add(row).cast::<f32>().add(panel * PANEL);
+                let out = tile.0.as_mut_ptr().add(panel / TILE_PANELS * height + row);
+                let out = out.cast::<f32>().add(panel % TILE_PANELS * PANEL);
                 tiles!("tilestored [{0} + {1}], tmm0", "tilestored [{0} + {1} + 64], tmm1", in(reg) out, in(reg) out_stride);
                 if both {
                     let out = out.add(ROWS * TILE_COLUMNS);
@@ -122,11 +126,13 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
             }
         }
         tiles!("tilerelease");
-        for (out, total) in tile.0.iter_mut().zip(job.totals) {
-            let excess = _mm512_set1_epi32(total.wrapping_mul(ZERO_POINT));
-            for sums in out.as_chunks_mut::<PANEL>().0 {
-                let sums = sums.as_mut_ptr().cast();
-                _mm512_storeu_si512(sums, _mm512_sub_epi32(_mm512_loadu_si512(sums), excess));
+        for level in 0..job.panels() / TILE_PANELS {
+            for (out, total) in tile.0[level * height..].iter_mut().zip(job.totals) {
+                let excess = _mm512_set1_epi32(total.wrapping_mul(ZERO_POINT));
+                for sums in out.as_chunks_mut::<PANEL>().0 {
+                    let sums = sums.as_mut_ptr().cast();
+                    _mm512_storeu_si512(sums, _mm512_sub_epi32(_mm512_loadu_si512(sums), excess));
+                }
             }
         }
     }

@@ -71,7 +71,7 @@ pub struct Head<'a> {
 
 kernel! {
     /// `out = softmax(scale × query · keys + scores) values` for each of `queries`. On entry each has a row of
-    /// `scores` with the slots' biases, padded to a multiple of [`LANES`].
+    /// `scores` with the slots' biases, padded to a multiple of [`LANES`]; it is left in proportion to the weights.
     pub fn attend<V>(head: &Head<'_>, queries: &[&[f32]], scores: &mut [f32], out: &mut [&mut [f32]]) {
         match head.pool {
             Entries::Singles(pool) => attend_in::<V, _>(head, pool, queries, scores, out),

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::lanes::{LANES, Lanes, prefetch};
-use super::tile::{Integers, PANEL, QUAD, Tile, ZERO_POINT};
+use super::tile::{Integers, PANEL, QUAD, Sums, ZERO_POINT};
 
 pub fn is_present() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
@@ -122,7 +122,7 @@ impl Lanes for Vector {
 /// # Safety
 /// The job has passed its check.
 #[target_feature(enable = "avx2")]
-pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
+pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Sums) {
     for panel in 0..job.panels() {
         // SAFETY: the rows and the panel are within the checked job.
         for_row_blocks!(job.rows(), 4, |row, R| unsafe { block::<R, false>(job, row, panel, tile) });
@@ -131,7 +131,7 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
 
 /// As [`multiply`], for a processor with AVX-VNNI.
 #[target_feature(enable = "avx2,avxvnni")]
-pub unsafe fn multiply_with_vnni(job: &Integers<'_>, tile: &mut Tile) {
+pub unsafe fn multiply_with_vnni(job: &Integers<'_>, tile: &mut Sums) {
     for panel in 0..job.panels() {
         // SAFETY: the rows and the panel are within the checked job.
         for_row_blocks!(job.rows(), 6, |row, R| unsafe { block::<R, true>(job, row, panel, tile) });
@@ -140,7 +140,7 @@ pub unsafe fn multiply_with_vnni(job: &Integers<'_>, tile: &mut Tile) {
 
 /// `R` rows from `row` on, by one panel, all of which the job must have.
 #[inline(always)]
-unsafe fn block<const R: usize, const VNNI: bool>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Tile) {
+unsafe fn block<const R: usize, const VNNI: bool>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Sums) {
     let panel_len = job.depth * PANEL;
     let (inputs, weights) = (job.inputs[row * job.stride..].as_ptr(), job.weights[panel * panel_len..].as_ptr());
     // SAFETY: all reads lie in the panel and the job's rows, and the callers have the instruction sets.
@@ -168,7 +168,7 @@ unsafe fn block<const R: usize, const VNNI: bool>(job: &Integers<'_>, row: usize
         }
         for r in 0..R {
             let sums = Vector([_mm256_castsi256_ps(sums[r][0]), _mm256_castsi256_ps(sums[r][1])]);
-            sums.store(&mut tile.0[row + r][panel * PANEL..][..PANEL]);
+            sums.store(&mut tile[row + r][panel * PANEL..][..PANEL]);
         }
     }
 }

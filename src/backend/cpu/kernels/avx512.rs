@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::lanes::{LANES, Lanes, prefetch};
-use super::tile::{Integers, PANEL, QUAD, TILE_PANELS, Tile, ZERO_POINT};
+use super::tile::{Integers, PANEL, QUAD, Sums, TILE_PANELS, ZERO_POINT};
 
 pub fn is_present() -> bool {
     is_x86_feature_detected!("avx512f")
@@ -109,7 +109,7 @@ impl Lanes for Vector {
 /// # Safety
 /// The job has passed its check.
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
-pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
+pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Sums) {
     if job.panels() == TILE_PANELS {
         // SAFETY: the rows and panels are within the checked job.
         for_row_blocks!(job.rows(), 6, |row, R| unsafe { block::<R, TILE_PANELS>(job, row, 0, tile) });
@@ -124,7 +124,7 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
 /// `R` rows from `row` on, by `P` panels from `panel` on, all of which the job must have.
 #[inline]
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
-unsafe fn block<const R: usize, const P: usize>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Tile) {
+unsafe fn block<const R: usize, const P: usize>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Sums) {
     let panel_len = job.depth * PANEL;
     let (inputs, weights) = (job.inputs[row * job.stride..].as_ptr(), job.weights[panel * panel_len..].as_ptr());
     let mut sums = [[_mm512_setzero_si512(); P]; R];
@@ -149,7 +149,7 @@ unsafe fn block<const R: usize, const P: usize>(job: &Integers<'_>, row: usize, 
     }
     for r in 0..R {
         for p in 0..P {
-            Vector(_mm512_castsi512_ps(sums[r][p])).store(&mut tile.0[row + r][(panel + p) * PANEL..][..PANEL]);
+            Vector(_mm512_castsi512_ps(sums[r][p])).store(&mut tile[row + r][(panel + p) * PANEL..][..PANEL]);
         }
     }
 }

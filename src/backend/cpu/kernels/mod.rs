@@ -108,6 +108,7 @@ mod neon;
 pub mod quantise;
 pub mod rows;
 mod scalar;
+pub mod sequence;
 #[cfg(test)]
 mod tests;
 pub mod tile;

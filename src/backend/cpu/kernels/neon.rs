@@ -5,7 +5,7 @@ use std::arch::asm;
 use std::mem::transmute;
 
 use super::lanes::{LANES, Lanes};
-use super::tile::{Integers, PANEL, QUAD, Tile};
+use super::tile::{Integers, PANEL, QUAD, Sums};
 
 #[derive(Clone, Copy)]
 pub struct Vector([float32x4_t; 4]);
@@ -116,20 +116,20 @@ impl Lanes for Vector {
 ///
 /// # Safety
 /// The job has passed its check.
-pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
+pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Sums) {
     // SAFETY: the caller's promise.
     unsafe { blocks::<false>(job, tile) }
 }
 
 /// As [`multiply`], for a processor with `sdot`.
 #[target_feature(enable = "dotprod")]
-pub unsafe fn multiply_with_dot(job: &Integers<'_>, tile: &mut Tile) {
+pub unsafe fn multiply_with_dot(job: &Integers<'_>, tile: &mut Sums) {
     // SAFETY: the caller's promise.
     unsafe { blocks::<true>(job, tile) }
 }
 
 #[inline(always)]
-unsafe fn blocks<const DOT: bool>(job: &Integers<'_>, tile: &mut Tile) {
+unsafe fn blocks<const DOT: bool>(job: &Integers<'_>, tile: &mut Sums) {
     for panel in 0..job.panels() {
         // SAFETY: the rows and the panel are within the checked job.
         for_row_blocks!(job.rows(), 5, |row, R| unsafe { block::<R, DOT>(job, row, panel, tile) });
@@ -156,7 +156,7 @@ fn dot_by_pairs(sums: int32x4_t, a: int8x16_t, b: int8x16_t) -> int32x4_t {
 
 /// `R` rows from `row` on, by one panel, all of which the job must have.
 #[inline(always)]
-unsafe fn block<const R: usize, const DOT: bool>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Tile) {
+unsafe fn block<const R: usize, const DOT: bool>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Sums) {
     let (inputs, weights) =
         (job.inputs[row * job.stride..].as_ptr(), job.weights[panel * job.depth * PANEL..].as_ptr());
     // SAFETY: all reads lie in the panel and the job's rows, and `DOT` is set only where `sdot` exists.
@@ -174,7 +174,7 @@ unsafe fn block<const R: usize, const DOT: bool>(job: &Integers<'_>, row: usize,
             }
         }
         for r in 0..R {
-            Vector(sums[r].map(|x| vreinterpretq_f32_s32(x))).store(&mut tile.0[row + r][panel * PANEL..][..PANEL]);
+            Vector(sums[r].map(|x| vreinterpretq_f32_s32(x))).store(&mut tile[row + r][panel * PANEL..][..PANEL]);
         }
     }
 }

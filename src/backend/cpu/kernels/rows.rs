@@ -34,6 +34,45 @@ kernel! {
 }
 
 kernel! {
+    /// `out = activation(row)`.
+    pub fn apply<V>(row: &[f32], activation: Activation, out: &mut [f32]) {
+        for_parts!(out.len(), |part| part.store(activate::<V>(part.load(row), activation), out));
+    }
+}
+
+kernel! {
+    /// `out = activation(samples × filters + biases)`, where `filters` is `[samples, out]` and then the biases.
+    pub fn filter<V>(samples: &[f32], filters: &[f32], activation: Activation, out: &mut [f32]) {
+        let (filters, biases) = filters.split_at(samples.len() * out.len());
+        // Four sums at a time hide each other's latency.
+        let (fours, rest) = out.as_chunks_mut::<{ 4 * LANES }>();
+        for (first, out) in (0..).step_by(4 * LANES).zip(fours) {
+            let mut sums = [V::splat(0.0); 4];
+            for i in 0..4 {
+                sums[i] = V::load(&biases[first + i * LANES..][..LANES]);
+            }
+            for (tap, &sample) in samples.iter().enumerate() {
+                let weights = &filters[tap * biases.len() + first..][..4 * LANES];
+                for i in 0..4 {
+                    sums[i] = V::splat(sample).mul_add(V::load(&weights[i * LANES..]), sums[i]);
+                }
+            }
+            for i in 0..4 {
+                activate(sums[i], activation).store(&mut out[i * LANES..]);
+            }
+        }
+        let first = biases.len() - rest.len();
+        for_parts!(rest.len(), |part| {
+            let mut sums: V = part.load(&biases[first..]);
+            for (tap, &sample) in samples.iter().enumerate() {
+                sums = V::splat(sample).mul_add(part.load(&filters[tap * biases.len() + first..]), sums);
+            }
+            part.store(activate(sums, activation), rest);
+        });
+    }
+}
+
+kernel! {
     /// A layer norm if `centre`, and otherwise an RMS norm. `bias` is empty for none.
     pub fn normalise<V>(row: &[f32], centre: bool, epsilon: f32, gain: &[f32], bias: &[f32], out: &mut [f32]) {
         let (mut sums, mut squares) = (V::splat(0.0), V::splat(0.0));
@@ -94,6 +133,22 @@ kernel! {
             sums = sums + (V::from_array(chunk) - V::splat(peak)).exp();
         }
         Mass { peak, sum: (sums + faults).sum() }
+    }
+}
+
+kernel! {
+    /// Replaces `scores`, of which there is at least one, by their softmax.
+    pub fn softmax<V>(scores: &mut [f32]) {
+        let (mut peaks, mut sums) = (V::splat(f32::MIN), V::splat(0.0));
+        for_parts!(scores.len(), |part| peaks = peaks.max(part.load_or(scores, f32::MIN)));
+        let peak = V::splat(peaks.greatest());
+        for_parts!(scores.len(), |part| {
+            let weights = (part.load_or::<V>(scores, f32::MIN) - peak).exp();
+            sums = sums + weights;
+            part.store(weights, scores);
+        });
+        let share = V::splat(1.0 / sums.sum());
+        for_parts!(scores.len(), |part| part.store(part.load::<V>(scores) * share, scores));
     }
 }
 

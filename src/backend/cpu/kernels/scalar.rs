@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::lanes::{LANES, Lanes};
-use super::tile::{Integers, PANEL, QUAD, Tile, ZERO_POINT};
+use super::tile::{Integers, PANEL, QUAD, Sums, ZERO_POINT};
 
 #[derive(Clone, Copy)]
 pub struct Vector([f32; LANES]);
@@ -82,8 +82,8 @@ impl Lanes for Vector {
 }
 
 /// See [`super::tile::multiply_integers`].
-pub fn multiply(job: &Integers<'_>, tile: &mut Tile) {
-    for (row, out) in tile.0[..job.rows()].iter_mut().enumerate() {
+pub fn multiply(job: &Integers<'_>, tile: &mut Sums) {
+    for (row, out) in tile[..job.rows()].iter_mut().enumerate() {
         let inputs = job.inputs[row * job.stride..][..job.depth].as_chunks::<QUAD>().0;
         for (panel, out) in job.weights.chunks_exact(job.depth * PANEL).zip(out.chunks_exact_mut(PANEL)) {
             let mut sums = [job.totals[row].wrapping_mul(-ZERO_POINT); PANEL];

@@ -24,6 +24,11 @@ pub const TILE_PANELS: usize = 4;
 pub const TILE_COLUMNS: usize = TILE_PANELS * PANEL;
 /// The most rows in a tile.
 pub const TILE_ROWS: usize = 128;
+/// Stacked panels start at multiples of this many rows.
+pub const STACK_STEP: usize = 16;
+
+/// Some rows of a [`Tile`].
+pub(super) type Sums = [[f32; TILE_COLUMNS]];
 
 /// Raw sums: numbers after an f32 product, and the bits of an `i32` after an int8 one.
 #[repr(C, align(64))]
@@ -68,11 +73,25 @@ impl Integers<'_> {
     }
 }
 
-/// Writes the exact products of inputs and weights.
+/// Writes the exact products of inputs and weights. Panels beyond the tile's width are stacked: each four start
+/// below the four before, at the next multiple of [`STACK_STEP`] rows.
 pub fn multiply_integers(isa: Isa, job: &Integers<'_>, tile: &mut Tile) {
-    assert!(job.rows() <= TILE_ROWS && job.panels() <= TILE_PANELS && job.depth.is_multiple_of(DEPTH_STEP));
+    let height = job.rows().next_multiple_of(STACK_STEP);
+    assert!(job.panels().div_ceil(TILE_PANELS) * height <= TILE_ROWS && job.depth.is_multiple_of(DEPTH_STEP));
     assert!(job.depth <= job.stride && job.rows() * job.stride <= job.inputs.len());
-    // SAFETY: the sizes have just been checked, and an `Isa` exists only if the processor has it.
+    #[cfg(target_arch = "x86_64")]
+    if isa.kind() == Kind::Amx && super::amx::suits(job) {
+        // SAFETY: the sizes have just been checked, and an `Isa` exists only if the processor has it.
+        return unsafe { super::amx::multiply(job, tile) };
+    }
+    for (level, weights) in job.weights.chunks(TILE_COLUMNS * job.depth).enumerate() {
+        multiply_level(isa, &Integers { weights, ..*job }, &mut tile.0[level * height..]);
+    }
+}
+
+/// At most [`TILE_PANELS`] panels of a job that has been checked.
+fn multiply_level(isa: Isa, job: &Integers<'_>, tile: &mut Sums) {
+    // SAFETY: the sizes have been checked, and an `Isa` exists only if the processor has it.
     #[allow(unused_unsafe)]
     unsafe {
         match isa.kind() {
@@ -81,8 +100,6 @@ pub fn multiply_integers(isa: Isa, job: &Integers<'_>, tile: &mut Tile) {
             Kind::Avx2 => super::avx2::multiply(job, tile),
             #[cfg(target_arch = "x86_64")]
             Kind::AvxVnni => super::avx2::multiply_with_vnni(job, tile),
-            #[cfg(target_arch = "x86_64")]
-            Kind::Amx if super::amx::suits(job) => super::amx::multiply(job, tile),
             #[cfg(target_arch = "x86_64")]
             Kind::Avx512 | Kind::Amx => super::avx512::multiply(job, tile),
             #[cfg(target_arch = "aarch64")]
