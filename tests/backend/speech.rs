@@ -53,7 +53,7 @@ pub fn whole_sequences<B: Backend>(rig: &mut Rig<'_, B>) {
     for (shape @ [heads, kv_heads, width], lens) in [([2, 1, 8], [257, 1, 35]), ([2, 2, 72], [5, 34, 2])] {
         let (mut layer, twin) = rig.attention(shape, false, None);
         layer.whole_sequences = true;
-        let (pool, out, rows) = (rig.queue.key_pool(&layer), rig.queue.buffer(heads * width), lens.iter().sum());
+        let (pool, out, rows) = (rig.queue.key_pool(&layer), rig.queue.buffer(heads * width), lens.iter().sum::<u32>());
         rig.queue.reserve(pool, rows as usize).unwrap();
         // The second round finds other sequences in its slots.
         for lens in [&lens[1..], &lens] {
