@@ -17,9 +17,17 @@ pub trait Lookup: Send + Sync {
 
     /// The score of `token` after `from`, and the state that follows.
     fn step(&self, from: &Self::State, token: Token) -> (f32, Self::State);
+
+    /// Adds `weight` times the score of every token after `from` to `row`: by default, one step at a time.
+    fn add_row(&self, from: &Self::State, weight: f32, rows: &mut Rows, row: usize) -> Result<()> {
+        let width = rows.width();
+        let sums = &mut rows.dense_mut()?[row * width..][..width];
+        (0..).zip(sums).for_each(|(token, sum)| *sum += weight * self.step(from, token).0);
+        Ok(())
+    }
 }
 
-/// The [`Scorer`] of a [`Lookup`] that has no faster way to batches or rows than one step at a time.
+/// The [`Scorer`] of a [`Lookup`] that has no faster way to batches than one step at a time.
 pub struct LookupScorer<L: Lookup> {
     model: Arc<L>,
     states: StateTable<L::State>,
@@ -59,6 +67,15 @@ impl<L: Lookup + Model> Scorer for LookupScorer<L> {
         Ok(())
     }
 
+    fn step(&mut self, from: &[StateId], tokens: &[Token], out: &mut [f32], next: &mut [StateId]) -> Result<()> {
+        check_batch(from.len(), &[tokens.len(), out.len(), next.len()], tokens, self.width())?;
+        for (((&from, &token), out), next) in from.iter().zip(tokens).zip(out).zip(next) {
+            let (score, state) = self.model.step(self.states.get(from)?, token);
+            (*out, *next) = (score, self.states.id(state));
+        }
+        Ok(())
+    }
+
     fn finish(&mut self, from: &[StateId], out: &mut [f32]) -> Result<()> {
         self.score(from, &vec![self.model.info().end; from.len()], out)
     }
@@ -68,11 +85,7 @@ impl<L: Lookup + Model> Scorer for LookupScorer<L> {
         if weight == 0.0 {
             return Ok(());
         }
-        for (&from, row) in from.iter().zip(rows.dense_mut()?.chunks_exact_mut(self.width())) {
-            let state = self.states.get(from)?;
-            (0..).zip(row).for_each(|(token, sum)| *sum += weight * self.model.step(state, token).0);
-        }
-        Ok(())
+        from.iter().enumerate().try_for_each(|(row, &id)| self.model.add_row(self.states.get(id)?, weight, rows, row))
     }
 
     fn retain(&mut self, live: &[StateId]) -> Result<()> {

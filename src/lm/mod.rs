@@ -11,12 +11,15 @@
 //! 7. Minus infinity forbids a token; NaN is an error; a weight of zero changes nothing.
 
 pub mod backoff;
+pub mod expectation;
 mod lookup;
 mod rows;
 mod scorer;
 mod states;
+mod weights;
 
 pub use lookup::{Lookup, LookupScorer};
 pub use rows::{Candidate, Entry, Rows, Term, Vector, select_best};
 pub use scorer::{Alignment, Context, Info, Model, Scorer, ScorerOptions, StateId, check_batch};
 pub use states::StateTable;
+pub use weights::{add_responsibilities, mixture_weights, weights_of};

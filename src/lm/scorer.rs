@@ -142,6 +142,12 @@ pub trait Scorer: Send {
         Err(Error::unsupported("this model does not align its tokens with a source"))
     }
 
+    /// Sets `out[i]` to the sum, over all tokens, of the probability after `from[i]` times the token's
+    /// entry in the dense `factors`. A model that can do so without sweeping its rows should.
+    fn expect(&mut self, from: &[StateId], factors: &super::Vector, out: &mut [f64]) -> Result<()> {
+        super::expectation::sweep(self, from, factors, out)
+    }
+
     /// Lets go of every state but those in `live`, which keep their ids.
     fn retain(&mut self, live: &[StateId]) -> Result<()>;
 }
