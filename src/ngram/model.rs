@@ -13,6 +13,7 @@ use super::tables::Tables;
 use super::{END, KIND, MARKERS, START, UNKNOWN, arpa};
 use crate::base::{Container, Device, Error, Monitor, Result, Threads, write_text_atomically};
 use crate::lm::backoff::Backoff;
+use crate::lm::expectation::Excesses;
 use crate::lm::{Info, Lookup, Model, Scorer, ScorerOptions, Vector, check_batch};
 use crate::text::{Token, Vocabulary, WordTokenizer};
 
@@ -37,6 +38,7 @@ pub struct NgramModel {
     container: Container,
     /// Made on first use, and shared by all rows of all scorers.
     unigrams: OnceLock<Arc<Vector>>,
+    pub(super) excesses: Excesses<State>,
 }
 
 impl NgramModel {
@@ -67,7 +69,7 @@ impl NgramModel {
             max_length: None,
             device: Device::Cpu,
         };
-        Ok(Self { layout, info, words, metadata, container, unigrams: OnceLock::new() })
+        Ok(Self { layout, info, words, metadata, container, unigrams: OnceLock::new(), excesses: Excesses::default() })
     }
 
     pub(super) fn from_tables(tables: &Tables, threads: &Threads, monitor: &Monitor) -> Result<Self> {

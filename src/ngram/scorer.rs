@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::{END, NgramModel, State};
 use crate::base::Result;
 use crate::lm::backoff::Backoff;
+use crate::lm::expectation::Expectations;
 use crate::lm::{Context, Entry, Lookup, Model, Rows, Scorer, StateId, StateTable, Vector, check_batch};
 use crate::text::Token;
 
@@ -35,6 +36,7 @@ pub struct NgramScorer {
     next: Vec<State>,
     corrections: HashMap<State, Correction>,
     corrections_size: usize,
+    expectations: Expectations<State>,
 }
 
 impl NgramScorer {
@@ -48,6 +50,7 @@ impl NgramScorer {
             next: vec![State::default(); BATCH],
             corrections: HashMap::default(),
             corrections_size: 0,
+            expectations: Expectations::default(),
         }
     }
 
@@ -181,6 +184,14 @@ impl Scorer for NgramScorer {
             return Ok(());
         }
         from.iter().enumerate().try_for_each(|(row, &id)| self.add_row(*self.states.get(id)?, weight, rows, row))
+    }
+
+    fn expect(&mut self, from: &[StateId], factors: &Vector, out: &mut [f64]) -> Result<()> {
+        check_batch(from.len(), &[out.len()], &[], self.width)?;
+        for (&id, out) in from.iter().zip(out) {
+            *out = self.expectations.of(&*self.model, &self.model.excesses, *self.states.get(id)?, factors);
+        }
+        Ok(())
     }
 
     fn retain(&mut self, live: &[StateId]) -> Result<()> {

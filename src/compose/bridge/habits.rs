@@ -84,7 +84,8 @@ pub struct Habits {
     inside_cost: f32,
 }
 
-fn is_mark(c: char) -> bool {
+/// Whether `c` is no part of a letter or digit.
+pub fn is_mark(c: char) -> bool {
     !c.is_alphanumeric() && (c.is_ascii() || !is_combining_mark(c))
 }
 

@@ -9,6 +9,7 @@ mod token;
 mod trie;
 mod word;
 
+pub(super) use habits::{fold, is_mark};
 pub use token::TokenBridge;
 pub use word::{WordBridge, WordCosts};
 

@@ -149,6 +149,12 @@ impl Spellings {
         at
     }
 
+    /// The unigram score of the likeliest word with the letters of `symbols`, if there is one.
+    pub fn unigram(&self, symbols: &[Symbol]) -> Option<f32> {
+        let node = symbols.iter().filter_map(Symbol::letter).try_fold(ROOT, |node, byte| self.words.child(node, byte))?;
+        self.words.values(node).iter().map(|&form| self.unigrams[form as usize]).reduce(f32::max)
+    }
+
     /// Appends the words that best fit what is written at `at`, if any do, and returns the cost of the misfit.
     pub fn readings(&self, at: Position, out: &mut Vec<Token>) -> f32 {
         if at.node == OFF_TRIE || at == Position::default() {

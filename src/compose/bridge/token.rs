@@ -33,11 +33,12 @@ pub(super) struct Target {
 const FREE: Target = Target { token: None, offset: 0.0 };
 
 /// A model over tokens that another model has under the same names, in either letter case.
+#[derive(Clone)]
 pub struct TokenBridge {
     info: Info,
     lm: Arc<dyn Model>,
-    targets: Vec<Target>,
-    renumbering: OnceLock<Renumbering>,
+    targets: Arc<[Target]>,
+    renumbering: Arc<OnceLock<Renumbering>>,
 }
 
 fn folded(word: &str) -> String {
@@ -139,7 +140,12 @@ impl TokenBridge {
     fn new(lm: &Arc<dyn Model>, tokenizer: Arc<dyn Tokenizer>, end: Token, mut targets: Vec<Target>) -> Self {
         targets[end as usize] = Target { token: Some(lm.info().end), offset: 0.0 };
         let info = Info { tokenizer, end, unknown: None, normalised: false, context_length: None, ..lm.info().clone() };
-        Self { info, lm: Arc::clone(lm), targets, renumbering: OnceLock::new() }
+        Self { info, lm: Arc::clone(lm), targets: targets.into(), renumbering: Arc::default() }
+    }
+
+    /// The same bridge to another model that has the same tokens.
+    pub(in crate::compose) fn with_lm(&self, lm: Arc<dyn Model>) -> Self {
+        Self { lm, ..self.clone() }
     }
 }
 

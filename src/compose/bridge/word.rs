@@ -59,12 +59,13 @@ impl WordCosts {
 ///
 /// Text that is written as the word model writes it, in words that it knows, gets the word model's own
 /// total. Other capitals and punctuation are mapped to its habits. Control tokens pass free.
+#[derive(Clone)]
 pub struct WordBridge {
     info: Info,
     lm: Arc<dyn Model>,
     pub(super) spellings: Arc<Spellings>,
     costs: WordCosts,
-    row_parts: OnceLock<RowParts>,
+    row_parts: Arc<OnceLock<RowParts>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -109,14 +110,27 @@ impl WordBridge {
         let device = lm.info().device;
         let info =
             Info { tokenizer, end, unknown: None, normalised: false, context_length: None, max_length: None, device };
-        Self { info, lm, spellings, costs: *costs, row_parts: OnceLock::new() }.with_costs(costs)
+        Self { info, lm, spellings, costs: *costs, row_parts: Arc::default() }.with_costs(costs)
     }
 
     /// The same bridge with other costs. The two share their trie, so this is instant.
     pub fn with_costs(&self, costs: &WordCosts) -> Result<Self> {
         costs.check()?;
-        let (lm, spellings) = (Arc::clone(&self.lm), Arc::clone(&self.spellings));
-        Ok(Self { info: self.info.clone(), lm, spellings, costs: *costs, row_parts: OnceLock::new() })
+        Ok(Self { costs: *costs, row_parts: Arc::default(), ..self.clone() })
+    }
+
+    /// The same bridge to another model that has the same words. It still looks ahead with the first one's unigrams.
+    pub(in crate::compose) fn with_lm(&self, lm: Arc<dyn Model>) -> Self {
+        Self { lm, ..self.clone() }
+    }
+
+    /// The score of one `word` with no context and no bonus, whether or not the model knows it.
+    pub fn score_alone(&self, word: &str) -> f32 {
+        let mut symbols = Vec::new();
+        self.spellings.habits.read_text(word, &mut symbols);
+        symbols.retain(|&symbol| symbol != Symbol::Gap);
+        let unknown = || self.spelling_score(self.spellings.cost(&symbols)) - self.costs.unknown_penalty;
+        self.spellings.unigram(&symbols).unwrap_or_else(unknown)
     }
 
     /// The score of letters that cost `spelling`, in an unknown word.

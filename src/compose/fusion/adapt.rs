@@ -1,5 +1,6 @@
 //! Chooses the bridge that puts a language model on a search's tokens.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::PieceBridge;
@@ -39,6 +40,22 @@ pub fn adapt(lm: Arc<dyn Model>, target: Arc<dyn Tokenizer>, end: Token, costs: 
         (None, Units::Words) => Arc::new(TokenBridge::over_words(&lm, target, end, costs)?),
         (None, Units::Pieces) => Arc::new(WordBridge::new(lm, target, end, costs)?),
     })
+}
+
+/// What [`adapt`] made, as `bridged`, over another `lm` that has the first one's tokens. It takes constant time.
+pub fn refit(bridged: &dyn Model, lm: Arc<dyn Model>) -> Arc<dyn Model> {
+    let (ours, theirs, bridged) = (bridged.info(), lm.info(), bridged as &dyn Any);
+    if Arc::ptr_eq(&ours.tokenizer, &theirs.tokenizer) && ours.end == theirs.end {
+        lm
+    } else if let Some(bridge) = bridged.downcast_ref::<WordBridge>() {
+        Arc::new(bridge.with_lm(lm))
+    } else if let Some(bridge) = bridged.downcast_ref::<TokenBridge>() {
+        Arc::new(bridge.with_lm(lm))
+    } else if let Some(bridge) = bridged.downcast_ref::<PieceBridge>() {
+        Arc::new(bridge.with_lm(lm))
+    } else {
+        lm
+    }
 }
 
 /// Whether nearly all names, markers such as `<unk>` aside, are one character long.

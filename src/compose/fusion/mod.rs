@@ -6,7 +6,7 @@ mod deferred;
 mod log_linear;
 mod pieces;
 
-pub use adapt::adapt;
+pub use adapt::{adapt, refit};
 pub use characters::WholeCharacters;
 pub use log_linear::log_linear;
 pub use pieces::PieceBridge;

@@ -31,13 +31,14 @@ fn advance_on(text: &[u8]) -> f32 {
 ///
 /// A sentence's scores add up to the model's score of its text, put in the model's habit of
 /// letter case and without the punctuation that the model lacks.
+#[derive(Clone)]
 pub struct PieceBridge {
     info: Info,
     lm: Arc<dyn Model>,
-    respelling: Respelling,
-    seams: Seams,
+    respelling: Arc<Respelling>,
+    seams: Arc<Seams>,
     /// The text of each target token; empty for control tokens and the end token.
-    spellings: Vec<Box<[u8]>>,
+    spellings: Arc<[Box<[u8]>]>,
     /// Each token's advance.
     advances: Arc<Vector>,
     /// One for each token that starts with a space, and for each other token that has text.
@@ -82,14 +83,19 @@ impl PieceBridge {
                 max_length: None,
                 device: lm.info().device,
             },
-            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &own_spellings, &spellings)?,
-            seams: Seams::new(&own_spellings),
+            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &own_spellings, &spellings)?.into(),
+            seams: Seams::new(&own_spellings).into(),
             lm,
             advances: Vector::dense(spellings.iter().map(|text| advance_on(text)).collect()),
             openers: marking(true),
             continuers: marking(false),
-            spellings,
+            spellings: spellings.into(),
         })
+    }
+
+    /// The same bridge to another model that has the same pieces.
+    pub(super) fn with_lm(&self, lm: Arc<dyn Model>) -> Self {
+        Self { lm, ..self.clone() }
     }
 }
 
