@@ -12,6 +12,7 @@ use super::guard::{self, Outcome};
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
 use super::result::lugha_result;
+use super::session::lugha_session;
 use crate::base::{Error, Result, try_filled};
 use crate::engine::decode::{self, Decoder, Settings};
 use crate::engine::emissions::Emissions;
@@ -156,6 +157,27 @@ pub unsafe extern "C" fn lugha_decoder_new(
     }
 }
 
+/// Makes a decoder like `decoder`, adapted as `session` now stands. The two share all that is costly, so do this
+/// before each utterance. The session must be of one of the decoder's language models, or of none if it has none.
+/// Hot words that the tokens cannot spell are named in a warning.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_decoder_adapt(
+    decoder: *const lugha_decoder,
+    session: *mut lugha_session,
+    monitor: *const lugha_monitor,
+    adapted: *mut *mut lugha_decoder,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        guard::create(adapted, error, || {
+            let (handle, session) = (required(decoder, "decoder")?, required(session, "session")?.get()?);
+            let decoder = handle.get().with_session(&session, &*Watch::new(monitor)?)?;
+            Ok(lugha_decoder { decoder: RwLock::new(Arc::new(decoder)), lm_count: handle.lm_count })
+        })
+    }
+}
+
 /// Decodes one utterance: `frames` rows of `columns` logits, log-probabilities or probabilities.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_decoder_decode(
@@ -172,6 +194,7 @@ pub unsafe extern "C" fn lugha_decoder_decode(
 }
 
 /// Decodes `count` utterances across threads; utterance `i` is `frames[i]` rows from `values[i]`.
+/// With topics or a cache that follow the text, it goes through them in order, and adapts a copy of the decoder.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_decoder_decode_batch(
     decoder: *const lugha_decoder,

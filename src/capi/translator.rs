@@ -11,6 +11,7 @@ use super::guard::{self, Exclusive};
 use super::model::{lugha_model, lugha_token};
 use super::monitor::{Watch, lugha_monitor};
 use super::result::lugha_result;
+use super::session::lugha_session;
 use super::translator_options::lugha_translator_options;
 use crate::base::{Monitor, Result};
 #[cfg(feature = "neural")]
@@ -35,8 +36,9 @@ struct Inner {
 #[cfg(feature = "neural")]
 impl Inner {
     fn change(&mut self, settings: Settings, monitor: &Monitor) -> Result<()> {
-        self.translator = Translator::new(&self.models, self.lm.clone(), &settings, self.threads, monitor)?;
-        self.settings = settings;
+        let mut translator = Translator::new(&self.models, self.lm.clone(), &settings, self.threads, monitor)?;
+        translator.set_session(self.translator.session().clone(), monitor)?;
+        (self.translator, self.settings) = (translator, settings);
         Ok(())
     }
 }
@@ -64,6 +66,24 @@ pub unsafe extern "C" fn lugha_translator_new(
                 let translator = Translator::new(&models, lm.clone(), &settings, threads, &watch)?;
                 Ok(lugha_translator { inner: Exclusive::new(Inner { translator, models, lm, settings, threads }) })
             })
+        })
+    }
+}
+
+/// Adapts the translator as `session` now stands. The session must be of its language model, or of none if it has
+/// none. The translator goes on from a copy, which learns from each translation; a blank line resets that copy.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_translator_adapt(
+    translator: *mut lugha_translator,
+    session: *mut lugha_session,
+    monitor: *const lugha_monitor,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        guard::call(error, || {
+            let (session, watch) = (required(session, "session")?.get()?, Watch::new(monitor)?);
+            with_networks!(Ok(required(translator, "translator")?.inner.enter()?.translator.set_session(session, &watch)?))
         })
     }
 }

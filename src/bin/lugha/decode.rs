@@ -12,6 +12,7 @@ use lugha::ngram::{EstimateOptions, estimate};
 use lugha::text::alphabet::{Alphabet, AlphabetOptions, Blank, Convention};
 use serde_json::json;
 
+use crate::adapt::AdaptArguments;
 use crate::common::{Failure, OpenArguments, Terminal, lines_of};
 
 /// What `decode` and `tune decode` share.
@@ -23,7 +24,7 @@ pub struct DecoderArguments {
     /// The acoustic model's tokens: one a line, Kaldi's `token id` lines, or vocab.json
     #[arg(long, value_name = "FILE")]
     tokens: PathBuf,
-    /// A language model over words, characters or subwords; give several to fuse them
+    /// A language model over words, characters or subwords; give several to fuse them. Adaptation is of the first
     #[arg(long)]
     lm: Vec<PathBuf>,
     /// Text, one sentence a line, to estimate a 4-gram from; it comes after any --lm
@@ -39,6 +40,8 @@ pub struct DecoderArguments {
     alphabet: AlphabetArguments,
     #[command(flatten)]
     settings: SettingsArguments,
+    #[command(flatten)]
+    adapt: AdaptArguments,
     #[command(flatten)]
     open: OpenArguments,
 }
@@ -140,10 +143,12 @@ impl DecoderArguments {
             let texts = self.lm_text.iter().map(|path| lines_of(path));
             lms.push(Arc::new(estimate(texts, &options, terminal.monitor())?) as Arc<dyn Model>);
         }
-        Decoder::new(alphabet, &lms, lexicon, &settings, terminal.monitor()).map_err(|error| {
+        let session = self.adapt.session(lms.first().cloned(), terminal)?;
+        let decoder = Decoder::new(alphabet, &lms, lexicon, &settings, terminal.monitor()).map_err(|error| {
             let only = self.lm.iter().chain(&self.lm_text).next().filter(|_| count == 1);
-            only.map_or(error.clone(), |path| error.at(path.display())).into()
-        })
+            only.map_or(error.clone(), |path| error.at(path.display()))
+        })?;
+        Ok(decoder.with_session(&session, terminal.monitor())?)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `lugha` command. Each module holds one subcommand's arguments and prints its results.
 
+mod adapt;
 mod common;
 #[cfg(feature = "neural")]
 mod convert;

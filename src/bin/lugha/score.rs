@@ -3,11 +3,13 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
+use lugha::engine::adapt::Session;
 use lugha::engine::score::{ScoredLine, TextScorer, Totals, log10};
 use lugha::lm::ScorerOptions;
 use lugha::text::Vocabulary;
 use serde_json::json;
 
+use crate::adapt::ContextArguments;
 use crate::common::{Failure, OpenArguments, Terminal, lines_of, or_standard_input};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -23,7 +25,7 @@ pub struct Arguments {
     /// The language model
     #[arg(long, value_name = "LM")]
     lm: PathBuf,
-    /// Text files with one sentence a line [default: standard input]
+    /// Text files with one sentence a line; for adaptation, a blank line ends a document [default: standard input]
     text: Vec<PathBuf>,
     /// Print each score instead of the totals
     #[arg(long, value_enum, value_name = "UNIT")]
@@ -34,6 +36,8 @@ pub struct Arguments {
     /// Threads to use; 0 means one for each core
     #[arg(long, default_value_t = 0, value_name = "N")]
     threads: usize,
+    #[command(flatten)]
+    context: ContextArguments,
     #[command(flatten)]
     open: OpenArguments,
 }
@@ -67,6 +71,10 @@ fn print_totals(totals: &Totals, out: &mut impl Write) -> io::Result<()> {
 
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let model = lugha::engine::open(&arguments.lm, &arguments.open.options(terminal))?;
+    let model = arguments.context.model(model, terminal)?;
+    if !Session::of(Some(model.clone())).keeps_normalisation() {
+        terminal.monitor().warn("hot words, and topics over subwords, are not renormalised: these are no true probabilities");
+    }
     let mut scorer = TextScorer::new(&model, &ScorerOptions { threads: arguments.threads })?;
     let mut out = BufWriter::new(io::stdout().lock());
     let mut totals = Totals::default();

@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 
 use lugha::Error;
 use lugha::base::{Monitor, write_atomically, write_text_atomically};
+use lugha::engine::adapt::files_of;
 use lugha::engine::translate::{Encoded, LongInput, Settings, Source, Stopping, Translation, Translator};
 use lugha::lm::Model;
 use lugha::text::Lines;
 
+use crate::adapt::AdaptArguments;
 use crate::common::{Failure, OpenArguments, Terminal, lines_of, or_standard_input};
 
 /// Lines are sorted by length within groups of this many batches, which bounds the memory.
@@ -46,6 +48,8 @@ pub struct Arguments {
     report: Option<PathBuf>,
     #[command(flatten)]
     setup: Setup,
+    #[command(flatten)]
+    adapt: AdaptArguments,
 }
 
 /// The models and settings, which `lugha tune translate` takes too.
@@ -157,8 +161,9 @@ impl Setup {
         output: &Path,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<(), Failure> {
-        let mut inputs =
-            inputs.into_iter().chain(&self.model).chain(&self.lm).filter_map(|input| input.canonicalize().ok());
+        let lm = self.lm.as_deref().map(files_of).transpose()?.unwrap_or_default();
+        let inputs = inputs.into_iter().chain(&self.model).cloned().chain(lm);
+        let mut inputs = inputs.filter_map(|input| input.canonicalize().ok());
         if output.canonicalize().is_ok_and(|output| output.is_file() && inputs.any(|input| input == output)) {
             return Err(Failure::Usage(format!("{} is an input; write to another file", output.display())));
         }
@@ -325,11 +330,13 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let settings = arguments.setup.settings(arguments.n_best)?;
     for output in arguments.output.iter().chain(&arguments.report) {
         let inputs = arguments.text.iter().chain(&arguments.target_prefixes).chain(&arguments.setup.settings);
-        arguments.setup.check_output(output, inputs)?;
+        arguments.setup.check_output(output, inputs.chain(arguments.adapt.inputs()))?;
     }
     let lines = read_ahead(&arguments)?;
     let (models, lm) = arguments.setup.models(terminal)?;
-    let translator = Translator::new(&models, lm, &settings, arguments.setup.threads, terminal.monitor())?;
+    let session = arguments.adapt.session(lm.clone(), terminal)?;
+    let mut translator = Translator::new(&models, lm, &settings, arguments.setup.threads, terminal.monitor())?;
+    translator.set_session(session, terminal.monitor())?;
     let model = Arc::clone(&models[0]);
     let mut job =
         Job { arguments: &arguments, terminal, translator, model, lines, report: Report::default(), unreadable: 0 };

@@ -42,12 +42,10 @@ pub fn adapt(lm: Arc<dyn Model>, target: Arc<dyn Tokenizer>, end: Token, costs: 
     })
 }
 
-/// What [`adapt`] made, as `bridged`, over another `lm` that has the first one's tokens. It takes constant time.
+/// The bridge that [`adapt`] made, as `bridged`, to another `lm` that has the first one's tokens. It takes constant time.
 pub fn refit(bridged: &dyn Model, lm: Arc<dyn Model>) -> Arc<dyn Model> {
-    let (ours, theirs, bridged) = (bridged.info(), lm.info(), bridged as &dyn Any);
-    if Arc::ptr_eq(&ours.tokenizer, &theirs.tokenizer) && ours.end == theirs.end {
-        lm
-    } else if let Some(bridge) = bridged.downcast_ref::<WordBridge>() {
+    let bridged: &dyn Any = bridged;
+    if let Some(bridge) = bridged.downcast_ref::<WordBridge>() {
         Arc::new(bridge.with_lm(lm))
     } else if let Some(bridge) = bridged.downcast_ref::<TokenBridge>() {
         Arc::new(bridge.with_lm(lm))

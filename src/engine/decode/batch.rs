@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Decoder, Hypothesis, Stream};
 use crate::base::{Error, Monitor, Result, Threads};
+use crate::engine::adapt::{Fitted, run_all};
 use crate::engine::emissions::Emissions;
 use crate::lm::ScorerOptions;
 
@@ -109,15 +110,35 @@ impl Decoder {
         Ok(emissions)
     }
 
+    /// Runs `job` on the numbers below `count` in order, each time as adapted to the results so far.
+    fn adapt_through(
+        &self,
+        count: usize,
+        options: &ScorerOptions,
+        monitor: &Monitor,
+        job: impl Fn(&mut Stream, usize) -> Result<Vec<Hypothesis>>,
+    ) -> Result<Vec<Result<Vec<Hypothesis>>>> {
+        let (mut fitted, mut results) = (self.fitted.clone(), Vec::new());
+        for index in 0..count {
+            let search = |now: &mut [Fitted]| job(&mut self.with_fitted(now.to_vec())?.stream(options)?, index);
+            results.push(run_all(&mut fitted, search, |found| found[0].text.clone()));
+            monitor.progress("decoding", index as u64 + 1, Some(count as u64))?;
+        }
+        Ok(results)
+    }
+
     /// Runs `job` on the numbers below `count`. Each thread keeps one stream.
-    fn spread<R: Send>(
+    fn spread(
         &self,
         count: usize,
         threads: usize,
         monitor: &Monitor,
-        job: impl Fn(&mut Stream, usize) -> Result<R> + Sync,
-    ) -> Result<Vec<Result<R>>> {
+        job: impl Fn(&mut Stream, usize) -> Result<Vec<Hypothesis>> + Sync,
+    ) -> Result<Vec<Result<Vec<Hypothesis>>>> {
         let threads = Threads::resolve(threads)?;
+        if self.learns() {
+            return self.adapt_through(count, &ScorerOptions { threads }, monitor, job);
+        }
         // Threads that have no utterance go to the networks. A device is kept busy by one search.
         let workers = if self.uses_accelerator() { 1 } else { threads.min(count).max(1) };
         let options = ScorerOptions { threads: threads / workers };

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Decoder, Hypothesis, Settings, scored_tokens};
+use super::{Decoder, Hypothesis, Settings, is_network, scored_tokens};
 use crate::base::{Monitor, Result};
 use crate::lm::{Context, Model, ScorerOptions, StateId};
 use crate::text::Token;
@@ -60,8 +60,8 @@ fn totals(model: &Arc<dyn Model>, sentences: &[Vec<Token>], threads: usize, moni
 impl Lists {
     /// Decodes `utterances` with the models of `decoder` that are not networks.
     pub fn new(decoder: &Decoder, utterances: &[&[f32]], threads: usize, monitor: &Monitor) -> Result<Self> {
-        let count = decoder.lms.len();
-        let weights = decoder.lms.iter().map(|fitted| if fitted.is_network() { 0.0 } else { Settings::LM_WEIGHT });
+        let count = decoder.lms().len();
+        let weights = decoder.lms().iter().map(|fitted| if is_network(fitted) { 0.0 } else { Settings::LM_WEIGHT });
         let (lm_weights, max_delay) =
             (weights.collect(), decoder.settings.max_delay.max(Settings::default().max_delay));
         let quick = Settings { lm_weights, n_best: LIST_LENGTH, max_delay, ..decoder.settings.clone() };
@@ -89,12 +89,12 @@ impl Lists {
 
     /// The text of each list that `decoder` scores highest.
     pub fn choose(&mut self, decoder: &Decoder, threads: usize, monitor: &Monitor) -> Result<Vec<String>> {
-        let weights = decoder.settings.weights(decoder.lms.len());
+        let weights = decoder.settings.weights(decoder.lms().len());
         let bonus = if weights.iter().any(|&weight| weight > 0.0) { decoder.settings.word_bonus } else { 0.0 };
         let mut sums = vec![0.0; self.sentences.len()];
-        for ((fitted, known), weight) in decoder.lms.iter().zip(&mut self.scores).zip(weights) {
-            known.take_if(|(bridge, _)| !Arc::ptr_eq(bridge, &fitted.bridged));
-            let (bridge, scores) = known.get_or_insert_with(|| (Arc::clone(&fitted.bridged), Vec::new()));
+        for ((bridged, known), weight) in decoder.lms().iter().filter_map(|lm| lm.bridged()).zip(&mut self.scores).zip(weights) {
+            known.take_if(|(bridge, _)| !Arc::ptr_eq(bridge, bridged));
+            let (bridge, scores) = known.get_or_insert_with(|| (Arc::clone(bridged), Vec::new()));
             if weight > 0.0 {
                 if scores.len() < self.sentences.len() {
                     scores.extend(totals(bridge, &self.sentences[scores.len()..], threads, monitor)?);

@@ -17,22 +17,20 @@ mod lists;
 mod settings;
 mod tune;
 
-use std::any::Any;
 use std::sync::Arc;
 
 pub use batch::{Recording, find_recordings};
 pub use settings::Settings;
 pub use tune::{Tuned, tune};
 
-use crate::base::{Device, Monitor, Result};
-use crate::compose::bridge::WordBridge;
-use crate::compose::fusion::{adapt, log_linear};
+use super::adapt::{Fitted, Part, Session, is_look_up};
+use crate::base::{Device, Error, Monitor, Result};
+use crate::compose::fusion::log_linear;
 use crate::lm::{Model, ScorerOptions};
-use crate::ngram::NgramModel;
 use crate::search::ctc::{Guide, Plan};
 pub use crate::search::ctc::{Hypothesis, Lexicon, Partial, Search as Stream, Word};
 use crate::text::alphabet::Alphabet;
-use crate::text::{Token, Tokenizer, Units};
+use crate::text::{Token, Tokenizer};
 
 /// Tokens, language models and settings, ready to decode with. Clones share it, and so may threads.
 #[derive(Clone)]
@@ -40,15 +38,9 @@ pub struct Decoder {
     alphabet: Alphabet,
     lexicon: Option<Lexicon>,
     settings: Settings,
-    lms: Vec<Fitted>,
+    /// One for each language model; with none, one for hot words and topics alone.
+    fitted: Vec<Fitted>,
     plan: Arc<Plan>,
-}
-
-/// A language model, and the same over the search's tokens.
-#[derive(Clone)]
-struct Fitted {
-    lm: Arc<dyn Model>,
-    bridged: Arc<dyn Model>,
 }
 
 /// The tokens that language models are asked about, and the one that ends a sentence.
@@ -66,24 +58,31 @@ fn lacks_separator(alphabet: &Alphabet) -> bool {
     2 * latin > alphabet.len() && !spellings().any(|spelling| spelling.contains(&b' '))
 }
 
-impl Fitted {
-    fn new(lm: &Arc<dyn Model>, (tokens, end): (Arc<dyn Tokenizer>, Token), settings: &Settings) -> Result<Self> {
-        Ok(Self { lm: Arc::clone(lm), bridged: adapt(Arc::clone(lm), tokens, end, &settings.word_costs())? })
-    }
+/// Whether its language model may be too slow to decode a whole set with again and again.
+fn is_network(fitted: &Fitted) -> bool {
+    fitted.session().lm().is_some_and(|lm| !is_look_up(&**lm))
+}
 
-    /// Whether it may be too slow to decode a whole set with again and again.
-    fn is_network(&self) -> bool {
-        !(&*self.lm as &dyn Any).is::<NgramModel>()
+/// The search's one model: the sum of all that `fitted` give for the next utterance.
+fn guide(fitted: &mut [Fitted], settings: &Settings, has_lexicon: bool) -> Result<Option<Guide>> {
+    let (mut parts, mut hot_words, mut unbounded, mut word_bonus) = (Vec::new(), Vec::new(), false, 0.0);
+    let weights = settings.weights(fitted.len());
+    for (fitted, weight) in fitted.iter_mut().zip(weights) {
+        parts.extend(fitted.language_part(weight)?);
+        hot_words.extend(fitted.hot_part(weight)?);
+        if let Some(lm) = fitted.session().lm().filter(|_| weight > 0.0) {
+            unbounded |= lm.info().context_length.is_none();
+            word_bonus = settings.word_bonus;
+        }
     }
-
-    /// Whether the costs of unknown words apply to it, with or without a lexicon.
-    fn is_over_words(&self) -> bool {
-        self.lm.info().tokenizer.units() == Units::Words
-    }
-
-    fn word_bridge(&self) -> Option<&WordBridge> {
-        (&*self.bridged as &dyn Any).downcast_ref()
-    }
+    let unigrams = has_lexicon.then(|| weighted_unigrams(&parts)).flatten();
+    parts.append(&mut hot_words);
+    let (model, weight) = match &parts[..] {
+        [] => return Ok(None),
+        [only] => only.clone(),
+        _ => (log_linear(&parts)?, 1.0),
+    };
+    Ok(Some(Guide { model, weight, word_bonus, unbounded, unigrams }))
 }
 
 impl Decoder {
@@ -96,49 +95,62 @@ impl Decoder {
         settings: &Settings,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let fit = |(number, lm)| {
+        let fit = |(number, lm): (usize, Option<&Arc<dyn Model>>)| {
             monitor.check()?;
-            let fitted = Fitted::new(lm, scored_tokens(&alphabet, lexicon.as_ref()), settings);
-            fitted
+            let (tokens, end) = scored_tokens(&alphabet, lexicon.as_ref());
+            Fitted::new(Session::of(lm.cloned()), tokens, end, &settings.word_costs(), monitor)
                 .map_err(|error| if lms.len() > 1 { error.at(format_args!("language model {number}")) } else { error })
         };
-        let lms = (1..).zip(lms).map(fit).collect::<Result<_>>()?;
+        let fitted = (0..lms.len().max(1)).map(|index| fit((index + 1, lms.get(index)))).collect::<Result<_>>()?;
         if lexicon.is_none() && lacks_separator(&alphabet) {
             monitor.warn("no token writes a space, so words will run together; name the separator, or give a lexicon");
         }
-        Self::assemble(alphabet, lexicon, lms, settings)
+        Self::assemble(alphabet, lexicon, fitted, settings)
     }
 
     /// The same decoder with other settings. It shares all that is costly to make.
     pub fn with_settings(&self, settings: &Settings) -> Result<Self> {
-        let refit = |fitted: &Fitted| match fitted.word_bridge() {
-            _ if settings.word_costs() == self.settings.word_costs() => Ok(fitted.clone()),
-            Some(bridge) => {
-                Ok(Fitted { bridged: Arc::new(bridge.with_costs(&settings.word_costs())?), ..fitted.clone() })
-            }
-            None if self.lexicon.is_none() || !fitted.is_over_words() => Ok(fitted.clone()),
-            None => Fitted::new(&fitted.lm, scored_tokens(&self.alphabet, self.lexicon.as_ref()), settings),
-        };
-        let lms = self.lms.iter().map(refit).collect::<Result<_>>()?;
-        Self::assemble(self.alphabet.clone(), self.lexicon.clone(), lms, settings)
+        let fitted = self.fitted.iter().map(|fitted| fitted.with_costs(&settings.word_costs())).collect::<Result<_>>()?;
+        Self::assemble(self.alphabet.clone(), self.lexicon.clone(), fitted, settings)
     }
 
-    fn assemble(alphabet: Alphabet, lexicon: Option<Lexicon>, lms: Vec<Fitted>, settings: &Settings) -> Result<Self> {
-        settings.check(lms.len())?;
-        let models = lms.iter().map(|fitted| Arc::clone(&fitted.bridged));
-        let parts: Vec<_> = models.zip(settings.weights(lms.len())).filter(|&(_, weight)| weight > 0.0).collect();
-        let combined = match &parts[..] {
-            [] => None,
-            [only] => Some(only.clone()),
-            _ => Some((log_linear(&parts)?, 1.0)),
-        };
-        let unigrams = lexicon.as_ref().and_then(|_| weighted_unigrams(&parts));
-        let mut weighted = lms.iter().zip(settings.weights(lms.len())).filter(|&(_, weight)| weight > 0.0);
-        let unbounded = weighted.any(|(fitted, _)| fitted.lm.info().context_length.is_none());
-        let word_bonus = settings.word_bonus;
-        let guide = combined.map(|(model, weight)| Guide { model, weight, word_bonus, unbounded, unigrams });
+    /// The same decoder, adapted as `session` now stands. It shares all that is costly to make. The session
+    /// must be of one of the decoder's language models, or of none if the decoder has none.
+    pub fn with_session(&self, session: &Session, monitor: &Monitor) -> Result<Self> {
+        let mut fitted = self.fitted.clone();
+        let own = fitted.iter_mut().find(|fitted| fitted.suits(session));
+        own.ok_or_else(|| Error::invalid("the session was made with another language model than the decoder's"))?
+            .set_session(session.clone(), monitor)?;
+        self.with_fitted(fitted)
+    }
+
+    /// Whether what is decoded changes its scores. A batch then adapts through its utterances in order,
+    /// starting from the decoder as it stands. A stream never adapts.
+    pub fn learns(&self) -> bool {
+        self.fitted.iter().any(|fitted| fitted.session().learns())
+    }
+
+    /// The same decoder once its sessions have observed `text`.
+    pub fn after(&self, text: &str) -> Result<Self> {
+        let mut fitted = self.fitted.clone();
+        fitted.iter_mut().try_for_each(|fitted| fitted.observe(text))?;
+        self.with_fitted(fitted)
+    }
+
+    fn with_fitted(&self, fitted: Vec<Fitted>) -> Result<Self> {
+        Self::assemble(self.alphabet.clone(), self.lexicon.clone(), fitted, &self.settings)
+    }
+
+    fn assemble(alphabet: Alphabet, lexicon: Option<Lexicon>, mut fitted: Vec<Fitted>, settings: &Settings) -> Result<Self> {
+        settings.check(fitted.iter().filter(|fitted| fitted.bridged().is_some()).count())?;
+        let guide = guide(&mut fitted, settings, lexicon.is_some())?;
         let plan = Arc::new(Plan::new(alphabet.clone(), lexicon.clone(), guide, settings.search_options())?);
-        Ok(Self { alphabet, lexicon, settings: settings.clone(), lms, plan })
+        Ok(Self { alphabet, lexicon, settings: settings.clone(), fitted, plan })
+    }
+
+    /// Those of `fitted` that have a language model.
+    fn lms(&self) -> &[Fitted] {
+        if self.fitted[0].bridged().is_some() { &self.fitted } else { &[] }
     }
 
     /// The tokens.
@@ -165,12 +177,12 @@ impl Decoder {
     }
 
     fn uses_accelerator(&self) -> bool {
-        self.lms.iter().any(|fitted| fitted.lm.info().device != Device::Cpu)
+        self.fitted.iter().filter_map(Fitted::bridged).any(|lm| lm.info().device != Device::Cpu)
     }
 }
 
 /// An estimate of each word's score: the unigrams of the models that have them, standing in for all.
-fn weighted_unigrams(parts: &[(Arc<dyn Model>, f32)]) -> Option<Vec<f32>> {
+fn weighted_unigrams(parts: &[Part]) -> Option<Vec<f32>> {
     let total: f32 = parts.iter().map(|(_, weight)| weight).sum();
     let known: Vec<_> = parts.iter().filter_map(|(model, weight)| Some((model.unigrams()?, *weight))).collect();
     let scale = total / known.iter().map(|(_, weight)| weight).sum::<f32>();

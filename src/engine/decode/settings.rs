@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::base::{Error, Result, write_atomically};
+use crate::base::{Error, Result};
 use crate::compose::bridge::WordCosts;
 use crate::search::ctc::Options;
-use crate::text::read_to_string;
+use crate::engine::settings_file;
 
 /// How widely to search, and how much the language models count. Scores are natural logarithms.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -53,17 +53,12 @@ impl Settings {
 
     /// Reads a TOML file. Settings that it leaves out get their defaults.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_to_string(path)?;
-        toml::from_str(&text).map_err(|cause| {
-            let line = 1 + text.bytes().take(cause.span().map_or(0, |span| span.start)).filter(|&b| b == b'\n').count();
-            Error::bad_input(format!("{}:{line}: {}", path.display(), cause.message().trim_end()))
-        })
+        settings_file::read(path)
     }
 
     /// Writes a TOML file that [`Self::read`] takes.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let text = toml::to_string(self).map_err(Error::invalid)?;
-        write_atomically(path, |out| out.write_all(text.as_bytes()).map_err(|cause| Error::io(path.display(), &cause)))
+        settings_file::write(self, path)
     }
 
     /// The weight of each of `count` language models.

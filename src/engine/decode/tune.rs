@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::lists::Lists;
-use super::{Decoder, Fitted, Settings};
+use super::{Decoder, Fitted, Settings, is_network};
 use crate::base::{Error, Monitor, Result};
 use crate::engine::emissions::Emissions;
 use crate::metrics::{Errors, character_errors, word_errors};
@@ -73,7 +73,7 @@ struct Trials<'a> {
 impl Trials<'_> {
     fn settings(&self, point: &[i32]) -> Option<Settings> {
         let own = self.decoder.settings();
-        let mut settings = Settings { lm_weights: own.weights(self.decoder.lms.len()), ..own.clone() };
+        let mut settings = Settings { lm_weights: own.weights(self.decoder.lms().len()), ..own.clone() };
         self.knobs.iter().zip(point).all(|(knob, &steps)| knob.turn(&mut settings, steps)).then_some(settings)
     }
 
@@ -187,7 +187,7 @@ impl Trials<'_> {
 /// of which is an utterance and its right text. Letter case is ignored. The search's width is left alone.
 /// With a network among the models, the trials choose from n-best lists, which a few searches check and add to.
 pub fn tune(decoder: &Decoder, examples: &[(&Emissions, &str)], threads: usize, monitor: &Monitor) -> Result<Tuned> {
-    if decoder.lms.is_empty() {
+    if decoder.lms().is_empty() {
         return Err(Error::invalid("there is nothing to tune without a language model"));
     }
     if examples.iter().all(|(_, reference)| reference.trim().is_empty()) {
@@ -196,15 +196,15 @@ pub fn tune(decoder: &Decoder, examples: &[(&Emissions, &str)], threads: usize, 
     for (index, (emissions, _)) in examples.iter().enumerate().filter(|(_, (emissions, _))| emissions.frames > 0) {
         decoder.alphabet.check_columns(emissions.columns, format_args!("utterance {index}"))?;
     }
-    let mut knobs: Vec<Knob> = (0..decoder.lms.len()).map(Knob::Weight).chain([Knob::WordBonus]).collect();
-    if decoder.lms.iter().any(|fitted| fitted.word_bridge().is_some()) {
+    let mut knobs: Vec<Knob> = (0..decoder.lms().len()).map(Knob::Weight).chain([Knob::WordBonus]).collect();
+    if decoder.lms().iter().any(|fitted| fitted.word_bridge().is_some()) {
         knobs.extend([Knob::UnknownPenalty, Knob::SpellingWeight]);
-    } else if decoder.lexicon.is_some() && decoder.lms.iter().any(Fitted::is_over_words) {
+    } else if decoder.lexicon.is_some() && decoder.lms().iter().any(Fitted::is_over_words) {
         knobs.push(Knob::UnknownPenalty);
     }
     let origin = vec![0; knobs.len()];
     let utterances: Vec<&[f32]> = examples.iter().map(|(emissions, _)| &emissions.values[..]).collect();
-    let has_network = decoder.lms.iter().any(Fitted::is_network);
+    let has_network = decoder.lms().iter().any(is_network);
     let mut trials = Trials {
         lists: has_network.then(|| Lists::new(decoder, &utterances, threads, monitor)).transpose()?,
         decoder,

@@ -1,11 +1,10 @@
 //! Scores lists of tokenised sentences, in batches that fit the device.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use crate::base::{Device, Error, ErrorKind, Result, Threads};
+use crate::engine::adapt::is_look_up;
 use crate::lm::{Context, Info, Model, Scorer, ScorerOptions, StateId};
-use crate::ngram::NgramModel;
 use crate::text::Token;
 
 /// The most host threads that feed one GPU.
@@ -14,11 +13,6 @@ const GPU_FEEDERS: usize = 4;
 /// About the most tokens whose states are held at once. A GPU needs more to be kept busy.
 pub fn batch_tokens(info: &Info) -> usize {
     if info.device == Device::Cpu { 4096 } else { 32768 }
-}
-
-/// Whether a step is a look-up, rather than work for a network that wants whole sentences at once.
-pub fn is_look_up(model: &dyn Model) -> bool {
-    (model as &dyn Any).is::<NgramModel>()
 }
 
 pub fn check_length(info: &Info, tokens: usize) -> Result<()> {

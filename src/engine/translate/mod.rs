@@ -13,8 +13,9 @@ pub use encoder::{Encoded, Source};
 pub use settings::{LongInput, Settings};
 pub use tune::{Tuned, tune};
 
+use super::adapt::{Fitted, Part, Session};
 use crate::base::{Error, Monitor, Result};
-use crate::compose::fusion::{adapt, log_linear};
+use crate::compose::fusion::log_linear;
 use crate::lm::{Info, Model, ScorerOptions};
 use crate::neural::Network;
 use crate::search::seq2seq::{BeamSearch, Hypothesis, Options};
@@ -42,8 +43,16 @@ pub struct Translation {
 pub struct Translator {
     target: Info,
     encoder: Encoder,
+    /// The translation models, with their weights.
+    models: Vec<Part>,
+    fitted: Fitted,
+    lm_weight: f32,
+    scorer_options: ScorerOptions,
+    /// Over the models and whatever is fused with them. A session that learns needs a new one for each sentence.
     search: BeamSearch,
     options: Options,
+    /// How many of the banned sequences are the models' own.
+    own_bans: usize,
     /// Whether the settings or the model gave a length limit; if not, long sources get a higher one.
     fixed_limit: bool,
 }
@@ -64,29 +73,79 @@ impl Translator {
         let first = models.first().ok_or_else(|| Error::invalid("translation needs a model"))?;
         let target = first.info().clone();
         let share = 1.0 / models.len() as f32;
-        let mut parts: Vec<_> = models.iter().map(|model| (Arc::clone(model), share)).collect();
         let encoder = Encoder::new(models, settings, monitor)?;
-        match lm {
-            Some(lm) => parts.extend(weighted(lm, &target, settings)?),
-            None if settings.lm_weight.is_some_and(|weight| weight != 0.0) => {
-                monitor.warn("the settings give a language model's weight, but there is no language model");
-            }
-            None => {}
+        if lm.as_ref().and_then(Network::of).is_some_and(|network| network.is_translator()) {
+            return Err(Error::invalid("the language model is a translator; for an ensemble, give it as another model"));
         }
+        if lm.is_none() && settings.lm_weight.is_some_and(|weight| weight != 0.0) {
+            monitor.warn("the settings give a language model's weight, but there is no language model");
+        }
+        let (tokens, costs) = (Arc::clone(&target.tokenizer), settings.word_costs());
         let network = Network::of(first);
         let generation = network.as_ref().map(|network| network.generation());
-        let mut options = defaults::options(settings, network.as_deref(), target.device);
+        let options = defaults::options(settings, network.as_deref(), target.device);
         options.check()?;
-        if parts.len() > models.len() {
-            options.banned.extend(invisible(&target, network.is_some()).into_iter().map(|token| vec![token]));
-        }
-        Ok(Self {
-            search: BeamSearch::new(log_linear(&parts)?, &ScorerOptions { threads })?,
+        let models: Vec<Part> = models.iter().map(|model| (Arc::clone(model), share)).collect();
+        let mut fitted = Fitted::new(Session::of(lm), tokens, target.end, &costs, monitor)?;
+        let (lm_weight, scorer_options) = (settings.lm_weight.unwrap_or(Settings::LM_WEIGHT), ScorerOptions { threads });
+        let parts = fitted.parts(lm_weight)?;
+        let mut translator = Self {
+            search: fused_search(&models, &parts, &scorer_options)?,
+            models,
+            fitted,
+            lm_weight,
+            scorer_options,
+            own_bans: options.banned.len(),
             fixed_limit: defaults::stated_limit(settings, generation).is_some(),
             target,
             encoder,
             options,
-        })
+        };
+        translator.ban_invisible(!parts.is_empty());
+        Ok(translator)
+    }
+
+    /// Goes on from `session`, which must be of the translator's language model, or of none if it has none.
+    /// A session that learns does so from each line's best translation, and a blank line resets it.
+    pub fn set_session(&mut self, session: Session, monitor: &Monitor) -> Result<()> {
+        self.fitted.set_session(session, monitor)?;
+        let parts = self.fitted.parts(self.lm_weight)?;
+        self.search = fused_search(&self.models, &parts, &self.scorer_options)?;
+        self.ban_invisible(!parts.is_empty());
+        Ok(())
+    }
+
+    /// The session as it stands.
+    pub fn session(&self) -> &Session {
+        self.fitted.session()
+    }
+
+    fn ban_invisible(&mut self, is_fused: bool) {
+        self.options.banned.truncate(self.own_bans);
+        if is_fused || self.session().learns() {
+            let tokens = invisible(&self.target, Network::of(&self.models[0].0).is_some());
+            self.options.banned.extend(tokens.into_iter().map(|token| vec![token]));
+        }
+    }
+
+    /// Searches for `requests`: side by side, or else one by one, learning from each.
+    fn search(&mut self, requests: &[Request<'_>], monitor: &Monitor) -> Result<Vec<Vec<Hypothesis>>> {
+        if !self.session().learns() {
+            return self.search.search(requests, &self.options, monitor);
+        }
+        let (mut found, quiet) = (Vec::new(), monitor.clone().with_progress(|_| {}));
+        for request in requests {
+            let search = |parts: &[Part]| {
+                Ok(fused_search(&self.models, parts, &self.scorer_options)?.search(&[*request], &self.options, &quiet)?.remove(0))
+            };
+            let text = |list: &Vec<Hypothesis>| {
+                let best = list.first().map(|best| self.target.tokenizer.decode(&[request.prompt, &best.tokens].concat()));
+                best.and_then(Result::ok).unwrap_or_default()
+            };
+            found.push(self.fitted.run(self.lm_weight, search, text)?);
+            monitor.progress("translating", found.len() as u64, Some(requests.len() as u64))?;
+        }
+        Ok(found)
     }
 
     /// The search's options, with every default filled in.
@@ -111,7 +170,21 @@ impl Translator {
 
     /// The second half of [`Self::translate`].
     pub fn translate_encoded(&mut self, lines: &[Encoded], monitor: &Monitor) -> Result<Vec<Vec<Translation>>> {
-        let tag = self.encoder.tag();
+        if !self.session().learns() {
+            return self.translate_together(lines, monitor);
+        }
+        let mut lists = Vec::new();
+        for document in lines.split_inclusive(|line| line.sentences.is_empty()) {
+            lists.extend(self.translate_together(document, monitor)?);
+            if document.last().is_some_and(|line| line.sentences.is_empty()) {
+                self.fitted.reset();
+            }
+        }
+        Ok(lists)
+    }
+
+    fn translate_together(&mut self, lines: &[Encoded], monitor: &Monitor) -> Result<Vec<Vec<Translation>>> {
+        let tag = &self.encoder.tag().to_vec()[..];
         let mut requests = Vec::new();
         for line in lines {
             for (index, source) in line.sentences.iter().enumerate() {
@@ -122,7 +195,7 @@ impl Translator {
                 requests.push(Request { source, prompt, forced, max_length });
             }
         }
-        let found = self.search.search(&requests, &self.options, monitor)?;
+        let found = self.search(&requests, monitor)?;
         let mut lists = requests.iter().zip(found).map(|(request, list)| self.render(request.prompt, tag.len(), list));
         let (n_best, end) = (self.options.n_best, self.target.end);
         let join = |line: &Encoded| {
@@ -133,7 +206,7 @@ impl Translator {
 
     /// As [`Self::translate`], for sources that are token ids already. No marker, prefix or tag is added.
     pub fn translate_tokens(&mut self, requests: &[Request<'_>], monitor: &Monitor) -> Result<Vec<Vec<Translation>>> {
-        let found = self.search.search(requests, &self.options, monitor)?;
+        let found = self.search(requests, monitor)?;
         found.into_iter().map(|list| self.render(&[], 0, list)).collect()
     }
 
@@ -154,14 +227,8 @@ impl Translator {
     }
 }
 
-/// `lm` over the target's tokens, and its weight; nothing if that is zero.
-fn weighted(lm: Arc<dyn Model>, target: &Info, settings: &Settings) -> Result<Option<(Arc<dyn Model>, f32)>> {
-    if Network::of(&lm).is_some_and(|network| network.is_translator()) {
-        return Err(Error::invalid("the language model is a translator; for an ensemble, give it as another model"));
-    }
-    let weight = settings.lm_weight.unwrap_or(Settings::LM_WEIGHT);
-    let bridged = || Ok((adapt(lm, Arc::clone(&target.tokenizer), target.end, &settings.word_costs())?, weight));
-    (weight > 0.0).then(bridged).transpose()
+fn fused_search(models: &[Part], parts: &[Part], options: &ScorerOptions) -> Result<BeamSearch> {
+    BeamSearch::new(log_linear(&[models, parts].concat())?, options)
 }
 
 /// The tokens that add no text. They cost nothing under a language model, so a fused search would

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::base::{Device, Error, Result, write_atomically};
+use crate::base::{Device, Error, Result};
 use crate::compose::bridge::WordCosts;
 use crate::search::seq2seq::Stopping;
-use crate::text::read_to_string;
+use crate::engine::settings_file;
 
 /// What to do with a line that is longer than the model can take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -97,19 +97,14 @@ impl Settings {
 
     /// Reads a TOML file whose keys are the names of the fields.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_to_string(path)?;
-        let settings: Self = toml::from_str(&text).map_err(|cause| {
-            let line = text.bytes().take(cause.span().map_or(0, |span| span.start)).filter(|&b| b == b'\n').count();
-            Error::bad_input(cause.message()).at(format_args!("{}:{}", path.display(), line + 1))
-        })?;
+        let settings: Self = settings_file::read(path)?;
         settings.check().map_err(|error| error.at(path.display()))?;
         Ok(settings)
     }
 
     /// Writes the settings that are not `None`, for [`Self::read`].
     pub fn write(&self, path: &Path) -> Result<()> {
-        let text = toml::to_string(self).map_err(Error::invalid)?;
-        write_atomically(path, |out| out.write_all(text.as_bytes()).map_err(|cause| Error::io(path.display(), &cause)))
+        settings_file::write(self, path)
     }
 
     /// These settings, with those of `fallback` in place of any that are `None`.
