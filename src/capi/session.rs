@@ -68,7 +68,11 @@ impl lugha_session {
     }
 
     /// Runs the body of an export that reads or changes a session.
-    unsafe fn call(handle: *const Self, error: *mut *mut lugha_error, body: impl FnOnce(&mut Session) -> Outcome) -> lugha_status {
+    unsafe fn call(
+        handle: *const Self,
+        error: *mut *mut lugha_error,
+        body: impl FnOnce(&mut Session) -> Outcome,
+    ) -> lugha_status {
         // SAFETY: the ABI's contract.
         unsafe { guard::call(error, || body(&mut *required(handle, "session")?.session.enter()?)) }
     }
@@ -126,7 +130,8 @@ pub unsafe extern "C" fn lugha_session_new(
                 first_pass: given.first_pass != 0,
                 ..TopicOptions::new(topics.model().clone())
             });
-            let cache = (given.cache != 0).then_some(CacheOptions { weight: given.cache_weight, half_life: given.cache_half_life });
+            let cache = (given.cache != 0)
+                .then_some(CacheOptions { weight: given.cache_weight, half_life: given.cache_half_life });
             let adaptation = Adaptation { topics, cache, hot_words: None, online: given.online != 0 };
             let session = Session::new(lm.as_ref().map(|lm| Arc::clone(lm.model())), &adaptation, &watch)?;
             Ok(lugha_session { session: Exclusive::new(session) })
@@ -216,7 +221,10 @@ pub unsafe extern "C" fn lugha_session_set_hot_words(
 
 /// Forgets all that was observed, and topics that were set. Hot words stay.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_session_reset(session: *mut lugha_session, error: *mut *mut lugha_error) -> lugha_status {
+pub unsafe extern "C" fn lugha_session_reset(
+    session: *mut lugha_session,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
     let reset = |session: &mut Session| {
         session.reset();
         Ok(())

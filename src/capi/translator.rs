@@ -83,7 +83,11 @@ pub unsafe extern "C" fn lugha_translator_adapt(
     unsafe {
         guard::call(error, || {
             let (session, watch) = (required(session, "session")?.get()?, Watch::new(monitor)?);
-            with_networks!(Ok(required(translator, "translator")?.inner.enter()?.translator.set_session(session, &watch)?))
+            with_networks!(Ok(required(translator, "translator")?
+                .inner
+                .enter()?
+                .translator
+                .set_session(session, &watch)?))
         })
     }
 }

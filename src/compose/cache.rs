@@ -62,7 +62,8 @@ impl Cache {
     /// sentence. Unknown words are left out. `None` if that leaves nothing.
     pub fn new(info: &Info, recent: &Recent) -> Option<Self> {
         let is_known = |token: Token| token == info.end || Some(token) != info.unknown;
-        let info = Info { normalised: true, context_length: Some(1), max_length: None, device: Device::Cpu, ..info.clone() };
+        let info =
+            Info { normalised: true, context_length: Some(1), max_length: None, device: Device::Cpu, ..info.clone() };
         let (counts, pairs, openings) = Default::default();
         let mut cache = Self { total: 0.0, counts, pairs, openings, info };
         let earlier = recent.tokens.iter().copied().skip(1).chain([cache.info.end]);
@@ -93,7 +94,9 @@ impl Lookup for Cache {
     fn step(&self, from: &Self::State, token: Token) -> (f32, Self::State) {
         let Some(count) = self.counts.get(&token) else { return (f32::NEG_INFINITY, None) };
         let alone = count / self.total;
-        let paired = from.map_or(alone, |before| self.pairs.get(&(before, token)).map_or(0.0, |count| count / self.openings[&before]));
+        let paired = from.map_or(alone, |before| {
+            self.pairs.get(&(before, token)).map_or(0.0, |count| count / self.openings[&before])
+        });
         (((1.0 - PAIR_SHARE) * alone + PAIR_SHARE * paired).ln(), self.after(token))
     }
 }

@@ -25,7 +25,9 @@ impl Reweighted {
             return Err(Error::invalid(format!("there are {given} factors for {width} tokens")));
         }
         if let Some(log) = log_factors.iter().find(|log| !(-LOG_FACTOR_LIMIT..=LOG_FACTOR_LIMIT).contains(*log)) {
-            return Err(Error::invalid(format!("a factor's logarithm is {log}; keep it within {LOG_FACTOR_LIMIT} of 0")));
+            return Err(Error::invalid(format!(
+                "a factor's logarithm is {log}; keep it within {LOG_FACTOR_LIMIT} of 0"
+            )));
         }
         Ok(Self {
             info: Info { normalised: true, ..lm.info().clone() },

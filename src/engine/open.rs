@@ -6,6 +6,7 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::adapt::{describe_recipe, is_recipe, open_recipe};
 #[cfg(feature = "neural")]
 use super::network;
 use crate::base::{Bytes, Container, Device, Error, ErrorKind, Input, LoadMode, Monitor, Precision, Result};
@@ -31,6 +32,9 @@ pub struct OpenOptions {
 pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
     if is_network_path(path) {
         return network::open(path, options);
+    }
+    if is_recipe(path) {
+        return open_recipe(path, options);
     }
     let file = ModelFile::open(path, options.load_mode).map_err(|error| match error.kind() {
         ErrorKind::NotFound if looks_like_hub_name(path) => {
@@ -85,6 +89,9 @@ pub struct Description {
 
 /// Describes the `.lugha` or ARPA file at `path`. If `verify`, it fails unless every checksum holds.
 pub fn describe(path: &Path, verify: bool, monitor: &Monitor) -> Result<Description> {
+    if is_recipe(path) {
+        return describe_recipe(path, verify, monitor);
+    }
     if is_network_path(path) {
         let message = "this names a folder or a download, not a model file; `lugha convert` makes one of a network";
         return Err(Error::bad_input(message).at(path.display()));
@@ -166,6 +173,9 @@ impl ModelFile {
 
     fn into_model(self, options: &OpenOptions) -> Result<Arc<dyn Model>> {
         match self {
+            Self::Container { container, name } if container.kind() == crate::topics::KIND => {
+                Err(Error::bad_input("this is a topic model, not a language model; give it as the topics").at(name))
+            }
             Self::Container { container, name } if container.kind() != ngram::KIND => {
                 network::from_container(&container, options).map_err(|error| error.at(name))
             }

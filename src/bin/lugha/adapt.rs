@@ -64,7 +64,8 @@ fn usage(error: lugha::Error) -> Failure {
 impl ContextArguments {
     fn adaptation(&self, first_pass: bool) -> lugha::Result<Adaptation> {
         let topics = |path: &PathBuf| -> lugha::Result<_> {
-            let (model, text) = (TopicModel::open(path, LoadMode::Map)?, self.topic_text.as_deref().map(read_to_string));
+            let (model, text) =
+                (TopicModel::open(path, LoadMode::Map)?, self.topic_text.as_deref().map(read_to_string));
             let (power, half_life) = (self.topic_power, self.topic_half_life);
             Ok(TopicOptions { model, power, half_life, text: text.transpose()?, first_pass })
         };
@@ -83,7 +84,8 @@ impl AdaptArguments {
     pub fn session(&self, lm: Option<Arc<dyn Model>>, terminal: &Terminal) -> Result<Session, Failure> {
         let mut adaptation = self.context.adaptation(self.first_pass)?;
         if let Some(path) = &self.hot_words {
-            adaptation.hot_words = Some(HotWords::read(Lines::open(path)?)?.scaled(self.hot_word_weight).map_err(usage)?);
+            adaptation.hot_words =
+                Some(HotWords::read(Lines::open(path)?)?.scaled(self.hot_word_weight).map_err(usage)?);
         }
         Session::new(lm, &adaptation, terminal.monitor()).map_err(usage)
     }

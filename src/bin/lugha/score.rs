@@ -73,7 +73,9 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let model = lugha::engine::open(&arguments.lm, &arguments.open.options(terminal))?;
     let model = arguments.context.model(model, terminal)?;
     if !Session::of(Some(model.clone())).keeps_normalisation() {
-        terminal.monitor().warn("hot words, and topics over subwords, are not renormalised: these are no true probabilities");
+        terminal
+            .monitor()
+            .warn("hot words, and topics over subwords, are not renormalised: these are no true probabilities");
     }
     let mut scorer = TextScorer::new(&model, &ScorerOptions { threads: arguments.threads })?;
     let mut out = BufWriter::new(io::stdout().lock());

@@ -151,7 +151,8 @@ impl Spellings {
 
     /// The unigram score of the likeliest word with the letters of `symbols`, if there is one.
     pub fn unigram(&self, symbols: &[Symbol]) -> Option<f32> {
-        let node = symbols.iter().filter_map(Symbol::letter).try_fold(ROOT, |node, byte| self.words.child(node, byte))?;
+        let node =
+            symbols.iter().filter_map(Symbol::letter).try_fold(ROOT, |node, byte| self.words.child(node, byte))?;
         self.words.values(node).iter().map(|&form| self.unigrams[form as usize]).reduce(f32::max)
     }
 

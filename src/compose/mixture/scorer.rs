@@ -29,7 +29,19 @@ impl Runner {
     fn new(part: &Part, weight: f64, options: &ScorerOptions) -> Result<Self> {
         let scorer = Arc::clone(&part.model).scorer(options)?;
         let (states, probabilities, places, from, tokens, scores, next, factors) = Default::default();
-        Ok(Self { part: part.clone(), weight, scorer, states, probabilities, places, from, tokens, scores, next, factors })
+        Ok(Self {
+            part: part.clone(),
+            weight,
+            scorer,
+            states,
+            probabilities,
+            places,
+            from,
+            tokens,
+            scores,
+            next,
+            factors,
+        })
     }
 
     /// Finds the probabilities of `tokens` if `scoring`, and the states after them if `advancing`. The
@@ -85,7 +97,8 @@ pub struct MixtureScorer {
 
 impl MixtureScorer {
     pub fn new(mixture: &Mixture, options: &ScorerOptions) -> Result<Self> {
-        let runners = mixture.parts.iter().zip(&mixture.weights).map(|(part, &weight)| Runner::new(part, weight, options));
+        let runners =
+            mixture.parts.iter().zip(&mixture.weights).map(|(part, &weight)| Runner::new(part, weight, options));
         let (width, end, unknown) = (mixture.info.vocabulary().len(), mixture.info.end, mixture.info.unknown);
         Ok(Self { runners: runners.collect::<Result<_>>()?, states: StateTable::default(), width, end, unknown })
     }
@@ -98,7 +111,8 @@ impl MixtureScorer {
         }
         let tokens = [sentence, &[self.end]].concat();
         self.score(&from, &tokens, &mut vec![0.0; tokens.len()])?;
-        for place in (0..tokens.len()).filter(|&place| tokens[place] == self.end || Some(tokens[place]) != self.unknown) {
+        for place in (0..tokens.len()).filter(|&place| tokens[place] == self.end || Some(tokens[place]) != self.unknown)
+        {
             out.extend(self.runners.iter().map(|runner| runner.probabilities[place]));
         }
         self.retain(&[])
@@ -119,13 +133,20 @@ impl MixtureScorer {
         self.states.id(std::array::from_fn(own))
     }
 
-    fn run(&mut self, from: &[StateId], tokens: &[Token], out: Option<&mut [f32]>, next: Option<&mut [StateId]>) -> Result<()> {
+    fn run(
+        &mut self,
+        from: &[StateId],
+        tokens: &[Token],
+        out: Option<&mut [f32]>,
+        next: Option<&mut [StateId]>,
+    ) -> Result<()> {
         let lens = [Some(tokens.len()), out.as_deref().map(<[_]>::len), next.as_deref().map(<[_]>::len)];
         check_batch(from.len(), &lens.map(|len| len.unwrap_or(from.len())), tokens, self.width)?;
         self.split(from)?;
         self.runners.iter_mut().try_for_each(|runner| runner.run(tokens, out.is_some(), next.is_some()))?;
         for (place, out) in out.into_iter().flatten().enumerate() {
-            *out = self.runners.iter().map(|runner| runner.weight * runner.probabilities[place]).sum::<f64>().ln() as f32;
+            *out =
+                self.runners.iter().map(|runner| runner.weight * runner.probabilities[place]).sum::<f64>().ln() as f32;
         }
         next.into_iter().flatten().enumerate().for_each(|(place, next)| *next = self.join(place));
         Ok(())
@@ -135,7 +156,8 @@ impl MixtureScorer {
 impl Scorer for MixtureScorer {
     fn start(&mut self, context: &Context<'_>) -> Result<StateId> {
         for runner in &mut self.runners {
-            let opening = Context { sentence_start: context.sentence_start, source: context.source, ..Context::default() };
+            let opening =
+                Context { sentence_start: context.sentence_start, source: context.source, ..Context::default() };
             runner.states = vec![runner.scorer.start(&opening)?];
         }
         let mut state = [self.join(0)];

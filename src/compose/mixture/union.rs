@@ -61,7 +61,8 @@ impl Case {
             lower += f64::from(small && !capital);
             upper += f64::from(capital && !small);
         }
-        let found = [(Self::Lower, lower), (Self::Upper, upper)].into_iter().find(|(_, count)| *count >= ONE_CASE * cased);
+        let found =
+            [(Self::Lower, lower), (Self::Upper, upper)].into_iter().find(|(_, count)| *count >= ONE_CASE * cased);
         (cased > 0.0).then(|| found.map_or(Self::Kept, |(case, _)| case))
     }
 
@@ -109,7 +110,8 @@ impl Tokenizer for UnitedWords {
 pub fn unite(models: &[Arc<dyn Model>]) -> Result<(Info, Vec<Option<Arc<Correspondence>>>)> {
     let first = models[0].info();
     let is_alike = |info: &Info| {
-        info.end == first.end && (Arc::ptr_eq(&info.tokenizer, &first.tokenizer) || info.vocabulary() == first.vocabulary())
+        info.end == first.end
+            && (Arc::ptr_eq(&info.tokenizer, &first.tokenizer) || info.vocabulary() == first.vocabulary())
     };
     if models.iter().all(|model| is_alike(model.info())) {
         return Ok((first.clone(), vec![None; models.len()]));

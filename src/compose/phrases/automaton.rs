@@ -31,7 +31,9 @@ pub struct Phrases {
 impl Phrases {
     /// The list of `words`. One that is really several, such as "well-known", is never found, as its parts are.
     pub fn of_words<'a>(words: impl Iterator<Item = &'a [u8]>) -> Self {
-        let single = |word| Some(key(str::from_utf8(word).ok()?)).filter(|key| !key.contains(&GAP) || !word.iter().any(u8::is_ascii));
+        let single = |word| {
+            Some(key(str::from_utf8(word).ok()?)).filter(|key| !key.contains(&GAP) || !word.iter().any(u8::is_ascii))
+        };
         Self::new(words.map(|word| single(word).unwrap_or_default()))
     }
 
@@ -45,7 +47,9 @@ impl Phrases {
                 nodes.len() as u32 - 1
             })
         };
-        let end = |key: K| if key.as_ref().is_empty() { ASTRAY } else { key.as_ref().iter().chain(&[GAP]).fold(START, &mut child) };
+        let end = |key: K| {
+            if key.as_ref().is_empty() { ASTRAY } else { key.as_ref().iter().chain(&[GAP]).fold(START, &mut child) }
+        };
         let ends = keys.map(end).collect();
         let mut by_depth: Vec<u32> = (START + 1..nodes.len() as u32).collect();
         by_depth.sort_by_key(|&node| nodes[node as usize].depth);

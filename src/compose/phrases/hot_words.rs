@@ -45,8 +45,11 @@ fn check_weight(weight: f32) -> Result<f32> {
 
 /// A line's phrase, and the weight that follows a tab or " :".
 fn split_weight(line: &str) -> Result<(&str, f32)> {
-    let Some((phrase, weight)) = line.rsplit_once('\t').or_else(|| line.rsplit_once(" :")) else { return Ok((line, 1.0)) };
-    let refusal = |_| Error::bad_input(format!("{weight:?} is not a weight; write a phrase, a tab and a number such as 1.5"));
+    let Some((phrase, weight)) = line.rsplit_once('\t').or_else(|| line.rsplit_once(" :")) else {
+        return Ok((line, 1.0));
+    };
+    let refusal =
+        |_| Error::bad_input(format!("{weight:?} is not a weight; write a phrase, a tab and a number such as 1.5"));
     Ok((phrase, weight.trim().trim_start_matches(':').parse().map_err(refusal)?))
 }
 
@@ -68,7 +71,9 @@ impl Builder {
     fn add(&mut self, text: &str, weight: f32) -> Result<()> {
         self.count += 1;
         if text.len() > LENGTH_LIMIT || self.count > COUNT_LIMIT {
-            return Err(Error::bad_input(format!("hot words are limited to {COUNT_LIMIT} phrases of {LENGTH_LIMIT} bytes")));
+            return Err(Error::bad_input(format!(
+                "hot words are limited to {COUNT_LIMIT} phrases of {LENGTH_LIMIT} bytes"
+            )));
         }
         let key = key(text);
         let place = self.place(&key);
@@ -134,7 +139,8 @@ impl HotWords {
     /// The list as a model over `pieces`. Beside the phrases' bonuses, each word of a favoured phrase earns
     /// its `handicap`: what the search's language model charges for it beyond the price of a rare word.
     pub fn model(&self, pieces: Arc<Pieces>, handicap: impl Fn(&str) -> f32) -> Result<PhraseModel> {
-        let weight = |item: &Item| if item.weight != 0.0 && item.is_spelt_by(&pieces) { self.scale * item.weight } else { 0.0 };
+        let weight =
+            |item: &Item| if item.weight != 0.0 && item.is_spelt_by(&pieces) { self.scale * item.weight } else { 0.0 };
         let weights: Vec<f32> = self.items.iter().map(weight).collect();
         let value = |(item, weight): (&Item, &f32)| {
             let text = String::from_utf8_lossy(&item.key);

@@ -161,7 +161,8 @@ impl Lookup for PhraseModel {
 
     fn add_row(&self, from: &State, weight: f32, rows: &mut Rows, row: usize) -> Result<()> {
         let credit = self.credits[from.node as usize];
-        let (between, earned) = self.phrases.next(from.node, GAP).map_or((from.node, 0.0), |next| (next, self.earned[next as usize]));
+        let (between, earned) =
+            self.phrases.next(from.node, GAP).map_or((from.node, 0.0), |next| (next, self.earned[next as usize]));
         rows.add_constant(row, weight * (f32::from_bits(from.debt) - credit));
         rows.add_vector(row, weight * credit, &self.pieces.idlers);
         rows.add_vector(row, weight * earned, &self.pieces.openers);

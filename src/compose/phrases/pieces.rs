@@ -72,7 +72,8 @@ impl Pieces {
             Piece::new(&spelling)
         };
         let pieces: Vec<Piece> = tokens.clone().map(piece).collect();
-        let those = |test: &dyn Fn(&Piece) -> bool| tokens.clone().filter(|&t| test(&pieces[t as usize])).collect::<Vec<_>>();
+        let those =
+            |test: &dyn Fn(&Piece) -> bool| tokens.clone().filter(|&t| test(&pieces[t as usize])).collect::<Vec<_>>();
         let head = |token: &Token| &pieces[*token as usize].head;
         let sorted = [false, true].map(|opens| {
             let mut sorted = those(&|piece| piece.opens == opens && !piece.is_idle());

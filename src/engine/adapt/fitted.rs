@@ -58,7 +58,13 @@ pub struct Fitted {
 impl Fitted {
     /// Fits `session` to the tokens of `tokenizer`, of which `end` ends a sentence. A word model charges
     /// `costs`. Hot words that the tokens cannot spell are named in a warning.
-    pub fn new(session: Session, tokenizer: Arc<dyn Tokenizer>, end: Token, costs: &WordCosts, monitor: &Monitor) -> Result<Self> {
+    pub fn new(
+        session: Session,
+        tokenizer: Arc<dyn Tokenizer>,
+        end: Token,
+        costs: &WordCosts,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let target = Target::new(tokenizer, end);
         let bridged = session.lm().map(|lm| target.bridge(lm, costs)).transpose()?;
         let fitted = Self { session, target, costs: *costs, bridged, hot: None };
@@ -158,9 +164,13 @@ impl Fitted {
             Some(plain) if Arc::ptr_eq(plain, bridged) => Arc::clone(lm),
             _ => refit(&**bridged, Arc::clone(lm)),
         };
-        let mut parts: Vec<Part> = self.bridged.as_ref().zip(current.lm.as_ref()).map(|pair| (bridge(pair), 1.0)).into_iter().collect();
+        let mut parts: Vec<Part> =
+            self.bridged.as_ref().zip(current.lm.as_ref()).map(|pair| (bridge(pair), 1.0)).into_iter().collect();
         if let Some(Factors { phrases, logs }) = &current.factors {
-            parts.push((Arc::new(PhraseModel::new(Arc::clone(phrases), logs, Credit::AtEnd, self.target.pieces()?)?), 1.0));
+            parts.push((
+                Arc::new(PhraseModel::new(Arc::clone(phrases), logs, Credit::AtEnd, self.target.pieces()?)?),
+                1.0,
+            ));
         }
         (!parts.is_empty()).then(|| Ok((log_linear(&parts)?, lm_weight))).transpose()
     }
@@ -169,8 +179,14 @@ impl Fitted {
     pub fn hot_part(&mut self, lm_weight: f32) -> Result<Option<Part>> {
         let Some(words) = self.session.hot_words() else { return Ok(None) };
         if !self.hot.as_ref().is_some_and(|(old, weight, _)| old.is_same(words) && *weight == lm_weight) {
-            let excess = |bridge: &WordBridge, word: &str| Some(RARE_WORD - bridge.score_alone(word)).filter(|excess| excess.is_normal());
-            let handicap = |word: &str| self.word_bridge().and_then(|bridge| excess(bridge, word)).map_or(0.0, |excess| lm_weight * excess.max(0.0));
+            let excess = |bridge: &WordBridge, word: &str| {
+                Some(RARE_WORD - bridge.score_alone(word)).filter(|excess| excess.is_normal())
+            };
+            let handicap = |word: &str| {
+                self.word_bridge()
+                    .and_then(|bridge| excess(bridge, word))
+                    .map_or(0.0, |excess| lm_weight * excess.max(0.0))
+            };
             self.hot = Some((words.clone(), lm_weight, Arc::new(words.model(self.target.pieces()?, handicap)?)));
         }
         Ok(self.hot.as_ref().map(|(_, _, model)| (Arc::clone(model), 1.0)))
@@ -183,13 +199,22 @@ impl Fitted {
 
     /// Searches one utterance with the [`Self::parts`], twice if the topics want a first pass, and observes
     /// the `text` of the result.
-    pub fn run<T>(&mut self, lm_weight: f32, mut search: impl FnMut(&[Part]) -> Result<T>, text: impl Fn(&T) -> String) -> Result<T> {
+    pub fn run<T>(
+        &mut self,
+        lm_weight: f32,
+        mut search: impl FnMut(&[Part]) -> Result<T>,
+        text: impl Fn(&T) -> String,
+    ) -> Result<T> {
         run_all(std::slice::from_mut(self), |all| search(&all[0].parts(lm_weight)?), text)
     }
 }
 
 /// [`Fitted::run`] for a search with several language models.
-pub fn run_all<T>(all: &mut [Fitted], mut search: impl FnMut(&mut [Fitted]) -> Result<T>, text: impl Fn(&T) -> String) -> Result<T> {
+pub fn run_all<T>(
+    all: &mut [Fitted],
+    mut search: impl FnMut(&mut [Fitted]) -> Result<T>,
+    text: impl Fn(&T) -> String,
+) -> Result<T> {
     let mut found = search(all)?;
     let mut heard = text(&found);
     let previews: Vec<_> = all.iter().map(|fitted| fitted.session.after_first_pass(&heard)).collect();

@@ -46,7 +46,11 @@ pub struct CacheOptions {
 }
 
 fn check(name: &str, value: f32, least: f32, most: f32) -> Result<()> {
-    if (least..=most).contains(&value) { Ok(()) } else { Err(Error::invalid(format!("{name} is {value}; use {least} to {most}"))) }
+    if (least..=most).contains(&value) {
+        Ok(())
+    } else {
+        Err(Error::invalid(format!("{name} is {value}; use {least} to {most}")))
+    }
 }
 
 impl TopicOptions {
@@ -62,7 +66,9 @@ impl TopicOptions {
 
     pub(super) fn check(&self) -> Result<()> {
         if self.first_pass && self.text.is_some() {
-            return Err(Error::invalid("the topics can come from a given text or from a first pass, but not from both"));
+            return Err(Error::invalid(
+                "the topics can come from a given text or from a first pass, but not from both",
+            ));
         }
         check("the topics' power", self.power, 0.0, 2.0)?;
         check("the topics' half-life", self.half_life, 1.0, HALF_LIFE_LIMIT)

@@ -88,11 +88,17 @@ impl Recipe {
 
     fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let topics = self.topics.iter_mut().flat_map(|topics| [&mut topics.model].into_iter().chain(&mut topics.text));
-        self.lm.iter_mut().chain(&mut self.dev).chain(topics).chain(self.hot_words.iter_mut().map(|words| &mut words.list))
+        self.lm
+            .iter_mut()
+            .chain(&mut self.dev)
+            .chain(topics)
+            .chain(self.hot_words.iter_mut().map(|words| &mut words.list))
     }
 
     fn model(&self, options: &OpenOptions, depth: usize) -> Result<Arc<dyn Model>> {
-        let part = |path: &PathBuf| if is_recipe(path) { open_within(path, options, depth + 1) } else { engine::open(path, options) };
+        let part = |path: &PathBuf| {
+            if is_recipe(path) { open_within(path, options, depth + 1) } else { engine::open(path, options) }
+        };
         let mut models = self.lm.iter().map(part).collect::<Result<Vec<_>>>()?;
         let lm = match (models.len(), &self.weights, &self.dev) {
             (1, None, None) => models.remove(0),
@@ -110,7 +116,8 @@ impl Recipe {
                 first_pass: table.first_pass,
             })
         };
-        let hot_words = |table: &HotWordsTable| HotWords::read(Lines::open(&table.list)?)?.scaled(table.weight.unwrap_or(1.0));
+        let hot_words =
+            |table: &HotWordsTable| HotWords::read(Lines::open(&table.list)?)?.scaled(table.weight.unwrap_or(1.0));
         let adaptation = Adaptation {
             topics: self.topics.as_ref().map(topics).transpose()?,
             cache: self.cache,
@@ -122,7 +129,12 @@ impl Recipe {
 }
 
 /// Mixes `models` in the proportions of `weights`, or equally. With `dev` text, the weights are fitted on that.
-pub fn mix(models: &[Arc<dyn Model>], weights: Option<&[f64]>, dev: Option<Lines>, monitor: &Monitor) -> Result<Mixture> {
+pub fn mix(
+    models: &[Arc<dyn Model>],
+    weights: Option<&[f64]>,
+    dev: Option<Lines>,
+    monitor: &Monitor,
+) -> Result<Mixture> {
     if let Some(index) = models.iter().position(|model| !Session::of(Some(Arc::clone(model))).is_plain()) {
         let number = index + 1;
         return Err(Error::invalid(format!("model {number} of the mixture adapts; mix first, and adapt the mixture")));

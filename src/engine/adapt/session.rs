@@ -49,7 +49,8 @@ fn tokens_of(info: &Info, line: &str, out: &mut Vec<Token>) -> Result<()> {
     }
     for word in line.split([' ', '\t']).filter(|word| !word.is_empty()) {
         let (bare, first) = (word.trim_matches(|c: char| !c.is_alphanumeric()), out.len());
-        let forms: [&dyn Fn() -> String; 4] = [&|| word.into(), &|| bare.into(), &|| bare.to_lowercase(), &|| bare.to_uppercase()];
+        let forms: [&dyn Fn() -> String; 4] =
+            [&|| word.into(), &|| bare.into(), &|| bare.to_lowercase(), &|| bare.to_uppercase()];
         for form in forms {
             out.truncate(first);
             info.tokenizer.encode(&form(), out)?;
@@ -116,7 +117,9 @@ impl Session {
     /// Takes in `text` that was said or written, a sentence a line. On failure the session is as it was.
     pub fn observe(&mut self, text: &str) -> Result<()> {
         let mut sentences = Vec::new();
-        if let Some(info) = self.lm.as_ref().map(|lm| lm.info()).filter(|_| self.cache.is_some() || self.online.is_some()) {
+        if let Some(info) =
+            self.lm.as_ref().map(|lm| lm.info()).filter(|_| self.cache.is_some() || self.online.is_some())
+        {
             for line in text.lines() {
                 let mut tokens = Vec::new();
                 tokens_of(info, line, &mut tokens)?;

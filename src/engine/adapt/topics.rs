@@ -36,7 +36,8 @@ impl Link {
             return Self::Spelt { phrases: Arc::new(Phrases::of_words(model.vocabulary().iter())), common };
         };
         let info = lm.info();
-        let real = (0..).zip(info.vocabulary().iter()).filter(|&(token, _)| token != info.end && Some(token) != info.unknown);
+        let real =
+            (0..).zip(info.vocabulary().iter()).filter(|&(token, _)| token != info.end && Some(token) != info.unknown);
         let pairs: Vec<(Token, Token)> = real.filter_map(|(token, word)| Some((token, model.token(word)?))).collect();
         let (scores, mut theirs) = (lm.unigrams(), vec![0.0; model.unigrams().len()]);
         for &(token, word) in &pairs {
@@ -45,7 +46,8 @@ impl Link {
         if theirs.iter().zip(model.unigrams()).map(|(theirs, ours)| ours.min(*theirs)).sum::<f32>() >= LEAST_OVERLAP {
             return Self::Words(pairs);
         }
-        monitor.warn("the topics share few words with the language model, so they are not used; is it another language?");
+        monitor
+            .warn("the topics share few words with the language model, so they are not used; is it another language?");
         Self::Foreign
     }
 }
@@ -82,7 +84,8 @@ impl Topics {
     pub fn new(options: &TopicOptions, lm: Option<&dyn Model>, monitor: &Monitor) -> Result<Self> {
         options.check()?;
         let (model, power, first_pass) = (options.model.clone(), options.power, options.first_pass);
-        let now = Evidence { recent: Recent::new(options.half_life), words: 0, common: 0, mixture: None, is_fixed: false };
+        let now =
+            Evidence { recent: Recent::new(options.half_life), words: 0, common: 0, mixture: None, is_fixed: false };
         let link = Arc::new(Link::new(&model, lm, monitor));
         let mut topics = Self { model, power, first_pass, link, at_start: now.clone(), now };
         if let Some(text) = &options.text {

@@ -92,7 +92,9 @@ impl Lists {
         let weights = decoder.settings.weights(decoder.lms().len());
         let bonus = if weights.iter().any(|&weight| weight > 0.0) { decoder.settings.word_bonus } else { 0.0 };
         let mut sums = vec![0.0; self.sentences.len()];
-        for ((bridged, known), weight) in decoder.lms().iter().filter_map(|lm| lm.bridged()).zip(&mut self.scores).zip(weights) {
+        for ((bridged, known), weight) in
+            decoder.lms().iter().filter_map(|lm| lm.bridged()).zip(&mut self.scores).zip(weights)
+        {
             known.take_if(|(bridge, _)| !Arc::ptr_eq(bridge, bridged));
             let (bridge, scores) = known.get_or_insert_with(|| (Arc::clone(bridged), Vec::new()));
             if weight > 0.0 {

@@ -110,7 +110,8 @@ impl Decoder {
 
     /// The same decoder with other settings. It shares all that is costly to make.
     pub fn with_settings(&self, settings: &Settings) -> Result<Self> {
-        let fitted = self.fitted.iter().map(|fitted| fitted.with_costs(&settings.word_costs())).collect::<Result<_>>()?;
+        let fitted =
+            self.fitted.iter().map(|fitted| fitted.with_costs(&settings.word_costs())).collect::<Result<_>>()?;
         Self::assemble(self.alphabet.clone(), self.lexicon.clone(), fitted, settings)
     }
 
@@ -141,7 +142,12 @@ impl Decoder {
         Self::assemble(self.alphabet.clone(), self.lexicon.clone(), fitted, &self.settings)
     }
 
-    fn assemble(alphabet: Alphabet, lexicon: Option<Lexicon>, mut fitted: Vec<Fitted>, settings: &Settings) -> Result<Self> {
+    fn assemble(
+        alphabet: Alphabet,
+        lexicon: Option<Lexicon>,
+        mut fitted: Vec<Fitted>,
+        settings: &Settings,
+    ) -> Result<Self> {
         settings.check(fitted.iter().filter(|fitted| fitted.bridged().is_some()).count())?;
         let guide = guide(&mut fitted, settings, lexicon.is_some())?;
         let plan = Arc::new(Plan::new(alphabet.clone(), lexicon.clone(), guide, settings.search_options())?);

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::base::{Error, Result};
 use crate::compose::bridge::WordCosts;
-use crate::search::ctc::Options;
 use crate::engine::settings_file;
+use crate::search::ctc::Options;
 
 /// How widely to search, and how much the language models count. Scores are natural logarithms.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -33,7 +33,8 @@ impl DocumentScorer {
         let score = |(document, session): (&mut [(ScoredLine, &str)], Option<Session>)| -> Result<_> {
             let mut session = session.unwrap_or_else(|| self.opening.clone());
             for (line, text) in document {
-                let scores = SentenceScorer::new(&session.clone().into_model()?, &self.options)?.score(&[line.sentence()])?;
+                let scores =
+                    SentenceScorer::new(&session.clone().into_model()?, &self.options)?.score(&[line.sentence()])?;
                 scores.into_iter().for_each(|scores| line.set_scores(scores, &self.info));
                 session.observe(text).map_err(|error| error.at(format_args!("{name}:{}", line.number)))?;
             }

@@ -75,7 +75,9 @@ impl Translator {
         let share = 1.0 / models.len() as f32;
         let encoder = Encoder::new(models, settings, monitor)?;
         if lm.as_ref().and_then(Network::of).is_some_and(|network| network.is_translator()) {
-            return Err(Error::invalid("the language model is a translator; for an ensemble, give it as another model"));
+            return Err(Error::invalid(
+                "the language model is a translator; for an ensemble, give it as another model",
+            ));
         }
         if lm.is_none() && settings.lm_weight.is_some_and(|weight| weight != 0.0) {
             monitor.warn("the settings give a language model's weight, but there is no language model");
@@ -87,7 +89,8 @@ impl Translator {
         options.check()?;
         let models: Vec<Part> = models.iter().map(|model| (Arc::clone(model), share)).collect();
         let mut fitted = Fitted::new(Session::of(lm), tokens, target.end, &costs, monitor)?;
-        let (lm_weight, scorer_options) = (settings.lm_weight.unwrap_or(Settings::LM_WEIGHT), ScorerOptions { threads });
+        let (lm_weight, scorer_options) =
+            (settings.lm_weight.unwrap_or(Settings::LM_WEIGHT), ScorerOptions { threads });
         let parts = fitted.parts(lm_weight)?;
         let mut translator = Self {
             search: fused_search(&models, &parts, &scorer_options)?,
@@ -136,10 +139,13 @@ impl Translator {
         let (mut found, quiet) = (Vec::new(), monitor.clone().with_progress(|_| {}));
         for request in requests {
             let search = |parts: &[Part]| {
-                Ok(fused_search(&self.models, parts, &self.scorer_options)?.search(&[*request], &self.options, &quiet)?.remove(0))
+                Ok(fused_search(&self.models, parts, &self.scorer_options)?
+                    .search(&[*request], &self.options, &quiet)?
+                    .remove(0))
             };
             let text = |list: &Vec<Hypothesis>| {
-                let best = list.first().map(|best| self.target.tokenizer.decode(&[request.prompt, &best.tokens].concat()));
+                let best =
+                    list.first().map(|best| self.target.tokenizer.decode(&[request.prompt, &best.tokens].concat()));
                 best.and_then(Result::ok).unwrap_or_default()
             };
             found.push(self.fitted.run(self.lm_weight, search, text)?);

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use crate::base::{Device, Error, Result};
 use crate::compose::bridge::WordCosts;
-use crate::search::seq2seq::Stopping;
 use crate::engine::settings_file;
+use crate::search::seq2seq::Stopping;
 
 /// What to do with a line that is longer than the model can take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

@@ -83,7 +83,8 @@ impl PieceBridge {
                 max_length: None,
                 device: lm.info().device,
             },
-            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &own_spellings, &spellings)?.into(),
+            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &own_spellings, &spellings)?
+                .into(),
             seams: Seams::new(&own_spellings).into(),
             lm,
             advances: Vector::dense(spellings.iter().map(|text| advance_on(text)).collect()),
