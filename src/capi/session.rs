@@ -128,7 +128,7 @@ pub unsafe extern "C" fn lugha_session_new(
                 power: given.topic_power,
                 half_life: given.topic_half_life,
                 first_pass: given.first_pass != 0,
-                ..TopicOptions::new(topics.model().clone())
+                ..TopicOptions::new(topics.model().as_ref().clone())
             });
             let cache = (given.cache != 0)
                 .then_some(CacheOptions { weight: given.cache_weight, half_life: given.cache_half_life });
