@@ -25,7 +25,8 @@ fn seconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
 
 fn row(model: &Arc<dyn Model>, prompt: &[u32]) -> Result<Vec<f64>> {
     let mut scorer = Arc::clone(model).scorer(&ScorerOptions::default())?;
-    let (state, mut rows) = (scorer.start(&Context { prompt, ..Context::default() })?, Rows::new(1, model.info().vocabulary().len()));
+    let (state, mut rows) =
+        (scorer.start(&Context { prompt, ..Context::default() })?, Rows::new(1, model.info().vocabulary().len()));
     scorer.add_rows(&[state], 1.0, &mut rows)?;
     Ok(rows.to_vec(0).into_iter().map(|score| f64::from(score).exp()).collect())
 }
@@ -35,7 +36,8 @@ fn row(model: &Arc<dyn Model>, prompt: &[u32]) -> Result<Vec<f64>> {
 fn normalisation(lm: &Arc<dyn Model>, session: &Session, topics: &TopicModel, sentences: &[&str]) -> Result<[f64; 2]> {
     let (adapted, mut ratios) = (session.clone().into_model()?, vec![0.0; topics.vocabulary().len()]);
     topics.ratios(session.topics(), &mut ratios)?;
-    let factor = |word| topics.token(word).map_or(1.0, |token| f64::from(ratios[token as usize].powf(TopicOptions::POWER)));
+    let factor =
+        |word| topics.token(word).map_or(1.0, |token| f64::from(ratios[token as usize].powf(TopicOptions::POWER)));
     let (factors, mut worst): (Vec<f64>, _) = (lm.info().vocabulary().iter().map(factor).collect(), [0.0f64; 2]);
     for sentence in sentences {
         let mut tokens = Vec::new();
@@ -45,7 +47,8 @@ fn normalisation(lm: &Arc<dyn Model>, session: &Session, topics: &TopicModel, se
             let swept = || plain.iter().zip(&factors).map(|(probability, factor)| probability * factor);
             let sum: f64 = swept().sum();
             worst[0] = worst[0].max((ours.iter().sum::<f64>() - 1.0).abs());
-            let errors = swept().zip(&ours).filter(|&(product, _)| product > 0.0).map(|(product, p)| p * sum / product - 1.0);
+            let errors =
+                swept().zip(&ours).filter(|&(product, _)| product > 0.0).map(|(product, p)| p * sum / product - 1.0);
             worst[1] = errors.map(f64::abs).fold(worst[1], f64::max);
         }
     }
@@ -53,14 +56,17 @@ fn normalisation(lm: &Arc<dyn Model>, session: &Session, topics: &TopicModel, se
 }
 
 fn main() -> Result<()> {
-    let arguments: Vec<PathBuf> = std::env::args().skip(1).filter(|argument| argument != "--bench").map(Into::into).collect();
+    let arguments: Vec<PathBuf> =
+        std::env::args().skip(1).filter(|argument| argument != "--bench").map(Into::into).collect();
     let [tokens, lm, topics, hot_words, folder] = &arguments[..] else {
         println!("run benches/adapt/run");
         return Ok(());
     };
-    let (monitor, lm, topics) = (Monitor::default(), open(lm, &OpenOptions::default())?, TopicModel::open(topics, LoadMode::Map)?);
+    let (monitor, lm, topics) =
+        (Monitor::default(), open(lm, &OpenOptions::default())?, TopicModel::open(topics, LoadMode::Map)?);
     let recordings = find_recordings(std::slice::from_ref(folder))?;
-    let emissions: Vec<_> = recordings.iter().map(|recording| Emissions::open(&recording.path)).collect::<Result<_>>()?;
+    let emissions: Vec<_> =
+        recordings.iter().map(|recording| Emissions::open(&recording.path)).collect::<Result<_>>()?;
     let utterances: Vec<&[f32]> = emissions.iter().map(|emissions| &emissions.values[..]).collect();
     let alphabet = Alphabet::open(tokens, &Default::default())?;
     let columns = alphabet.len();

@@ -156,8 +156,7 @@ impl MixtureScorer {
 impl Scorer for MixtureScorer {
     fn start(&mut self, context: &Context<'_>) -> Result<StateId> {
         for runner in &mut self.runners {
-            let opening =
-                Context { sentence_start: context.sentence_start, source: context.source, ..Context::default() };
+            let opening = Context { prompt: &[], source_of: None, ..*context };
             runner.states = vec![runner.scorer.start(&opening)?];
         }
         let mut state = [self.join(0)];

@@ -68,7 +68,7 @@ impl Pieces {
             } else {
                 tokenizer.spell(token, &mut spelling);
             }
-            has_bytes |= matches!(spelling[..], [0x80..]);
+            has_bytes |= matches!(spelling[..], [0x80..=0xff]);
             Piece::new(&spelling)
         };
         let pieces: Vec<Piece> = tokens.clone().map(piece).collect();
