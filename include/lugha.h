@@ -163,6 +163,10 @@ typedef struct lugha_result lugha_result;
 // Scores tokens after histories, with any kind of model. It holds the histories' states.
 typedef struct lugha_scorer lugha_scorer;
 
+// What one user's text has shown so far: topics, recent words and a mixture's weights, and their hot words.
+// Sessions share the models that they are made from, and never affect each other.
+typedef struct lugha_session lugha_session;
+
 // One utterance after another, decoded as frames arrive. How they are cut into chunks changes no word.
 typedef struct lugha_stream lugha_stream;
 
@@ -372,6 +376,30 @@ typedef struct {
     // Its score.
     float score;
 } lugha_candidate;
+
+// What a session adapts. Each kind that is turned on replaces the same kind in a recipe.
+typedef struct {
+    // Set by `lugha_session_options_init`.
+    size_t size;
+    // The topics to reweight words by. Default: NULL, none.
+    const lugha_topics *topics;
+    // How strongly the topics count, from 0 to 2.
+    float topic_power;
+    // A word counts half as much towards the topics after this many more.
+    float topic_half_life;
+    // If not 0, each utterance is searched twice, the second time with the topics of the first result.
+    uint32_t first_pass;
+    // If not 0, the weights of the language model, which must be a mixture, follow the text.
+    uint32_t online;
+    // If not 0, recent words are favoured.
+    uint32_t cache;
+    // The cache's share of the probability, from 0 to 0.9.
+    float cache_weight;
+    // A token counts half as much in the cache after this many more.
+    float cache_half_life;
+    // Must be 0.
+    uint32_t reserved;
+} lugha_session_options;
 
 // How to train a topic model.
 typedef struct {
@@ -831,6 +859,70 @@ lugha_status lugha_scorer_retain(lugha_scorer *scorer, const lugha_state *live, 
 // Frees a scorer and its states.
 void lugha_scorer_free(lugha_scorer *scorer);
 
+// Makes the linear mixture of `count` models. They may be over unlike words in unlike letter case, or over
+// the same subwords. `weights` gives their proportions, or is NULL for equal ones. If `dev_text` is not NULL,
+// the weights are fitted on its `dev_length` bytes, a sentence a line.
+lugha_status lugha_model_mix(lugha_model *const *models,
+                             const double *weights,
+                             size_t count,
+                             const char *dev_text,
+                             size_t dev_length,
+                             const lugha_monitor *monitor,
+                             lugha_model **model,
+                             lugha_error **error);
+
+// Sets the defaults, under which nothing adapts but what a recipe asks for.
+void lugha_session_options_init(lugha_session_options *options, size_t size);
+
+// Makes a session of `lm`, which may be NULL for hot words and topics alone. If `lm` is a recipe, or came from
+// `lugha_session_model`, the session starts where that stands, and is instant to make.
+lugha_status lugha_session_new(const lugha_model *lm,
+                               const lugha_session_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_session **session,
+                               lugha_error **error);
+
+// Takes in text that was said or written, a sentence a line.
+lugha_status lugha_session_observe(lugha_session *session, const char *sentences, lugha_error **error);
+
+// Stores each topic's present share, and their `count`, which is 0 if there is no topic model.
+lugha_status lugha_session_get_topics(lugha_session *session,
+                                      float *shares,
+                                      size_t capacity,
+                                      size_t *count,
+                                      lugha_error **error);
+
+// Fixes the share of each of the `count` topics. With a `count` of 0, they follow the observed text again.
+lugha_status lugha_session_set_topics(lugha_session *session, const float *shares, size_t count, lugha_error **error);
+
+// Fixes the topics to those of a text, such as a meeting's agenda.
+lugha_status lugha_session_set_topic_text(lugha_session *session, const char *sentences, lugha_error **error);
+
+// Stores the present weight of each part of the language model, and their `count`, which is 0 unless it is a mixture.
+lugha_status lugha_session_get_weights(lugha_session *session,
+                                       double *weights,
+                                       size_t capacity,
+                                       size_t *count,
+                                       lugha_error **error);
+
+// Replaces the hot words by the `length` bytes of `list`: a phrase a line, with an optional weight after a tab.
+// All weights are multiplied by `weight`, which is usually 1. An empty list removes them.
+lugha_status lugha_session_set_hot_words(lugha_session *session,
+                                         const char *list,
+                                         size_t length,
+                                         float weight,
+                                         lugha_error **error);
+
+// Forgets all that was observed, and topics that were set. Hot words stay.
+lugha_status lugha_session_reset(lugha_session *session, lugha_error **error);
+
+// Makes a model of the session as it stands, over the tokens of its language model. The session's later
+// changes do not reach it. For a search, `lugha_decoder_adapt` and `lugha_translator_adapt` cost far less.
+lugha_status lugha_session_model(lugha_session *session, lugha_model **model, lugha_error **error);
+
+// Frees a session.
+void lugha_session_free(lugha_session *session);
+
 // Sets the defaults.
 void lugha_topics_options_init(lugha_topics_options *options, size_t size);
 
@@ -950,6 +1042,15 @@ lugha_status lugha_decoder_new(const lugha_alphabet *alphabet,
                                lugha_decoder **decoder,
                                lugha_error **error);
 
+// Makes a decoder like `decoder`, adapted as `session` now stands. The two share all that is costly, so do this
+// before each utterance. The session must be of one of the decoder's language models, or of none if it has none.
+// Hot words that the tokens cannot spell are named in a warning.
+lugha_status lugha_decoder_adapt(const lugha_decoder *decoder,
+                                 lugha_session *session,
+                                 const lugha_monitor *monitor,
+                                 lugha_decoder **adapted,
+                                 lugha_error **error);
+
 // Decodes one utterance: `frames` rows of `columns` logits, log-probabilities or probabilities.
 lugha_status lugha_decoder_decode(const lugha_decoder *decoder,
                                   const float *values,
@@ -960,6 +1061,7 @@ lugha_status lugha_decoder_decode(const lugha_decoder *decoder,
                                   lugha_error **error);
 
 // Decodes `count` utterances across threads; utterance `i` is `frames[i]` rows from `values[i]`.
+// With topics or a cache that follow the text, it goes through them in order, and adapts a copy of the decoder.
 lugha_status lugha_decoder_decode_batch(const lugha_decoder *decoder,
                                         const float *const *values,
                                         const size_t *frames,
@@ -1053,6 +1155,13 @@ lugha_status lugha_translator_new(lugha_model *const *models,
                                   const lugha_monitor *monitor,
                                   lugha_translator **translator,
                                   lugha_error **error);
+
+// Adapts the translator as `session` now stands. The session must be of its language model, or of none if it has
+// none. The translator goes on from a copy, which learns from each translation; a blank line resets that copy.
+lugha_status lugha_translator_adapt(lugha_translator *translator,
+                                    lugha_session *session,
+                                    const lugha_monitor *monitor,
+                                    lugha_error **error);
 
 // Translates `count` lines. `target_prefixes` may be NULL, or the text that each translation must
 // open with. A host model gets a line's tokens under its own tokeniser, then its end token.
