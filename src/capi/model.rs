@@ -30,7 +30,7 @@ pub struct lugha_model {
     model: Arc<dyn Model>,
     info: lugha_info,
     /// What the strings of `info` point to.
-    _texts: [CString; 3],
+    _texts: [CString; 4],
 }
 
 // SAFETY: the pointers in `info` lead to immutable data that the handle owns.
@@ -69,6 +69,8 @@ pub struct lugha_info {
     pub normalised: bool,
     /// Whether it is a network that takes a source sentence.
     pub translates: bool,
+    /// An n-gram's layout: "fast", "compact", or the kind of KenLM binary, such as "KenLM probing"; otherwise "".
+    pub layout: *const c_char,
 }
 
 impl lugha_model {
@@ -87,7 +89,8 @@ impl lugha_model {
         };
         let (family, precision, translates) = network.unwrap_or_default();
         let given = model.info();
-        let texts = [kind.to_owned(), family, c_string(&given.device.to_string())];
+        let layout = c_string(ngram.map_or("", NgramModel::layout_name));
+        let texts = [kind.to_owned(), family, c_string(&given.device.to_string()), layout];
         let limit = |length: Option<usize>| length.and_then(|length| length.try_into().ok()).unwrap_or(LUGHA_NO_LIMIT);
         let counts = ngram.map_or(&[][..], NgramModel::counts);
         let info = lugha_info {
@@ -105,6 +108,7 @@ impl lugha_model {
             whole_words: given.tokenizer.units() == Units::Words,
             normalised: given.normalised,
             translates,
+            layout: texts[3].as_ptr(),
         };
         Arc::into_raw(Arc::new(Self { model, info, _texts: texts })).cast_mut()
     }

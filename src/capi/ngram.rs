@@ -1,14 +1,16 @@
-//! The hot path: a host's own decoder steps an n-gram through plain states.
+//! The hot path: a host's own decoder steps an n-gram through plain states. And the layouts that it may have.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::arguments::{array, array_mut, required, states};
+use super::arguments::{array, array_mut, choice, required, states};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::{lugha_model, lugha_token};
+use super::monitor::{Watch, lugha_monitor};
+use crate::base::{Error, Result};
 use crate::lm::Lookup;
-use crate::ngram::{NgramModel, State};
+use crate::ngram::{Layout, NgramModel, State};
 
 /// An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
 pub struct lugha_ngram {
@@ -22,6 +24,48 @@ pub struct lugha_ngram {
 pub struct lugha_ngram_state {
     /// Private.
     pub opaque: [u32; 6],
+}
+
+/// How a `.lugha` file stores its n-grams.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum lugha_layout {
+    /// Exact values in hash tables, for the quickest look-ups.
+    LUGHA_LAYOUT_FAST = 0,
+    /// A succinct trie with quantised values, about a fifth of the size.
+    LUGHA_LAYOUT_COMPACT = 1,
+}
+
+/// The layout that a `lugha_layout` and a number of `bits` stand for; zero bits means the default.
+pub(super) fn layout_of(layout: u32, bits: u32) -> Result<Layout> {
+    let layout = match choice(layout, &[Layout::Fast, Layout::COMPACT], "layout")? {
+        layout if bits == 0 => layout,
+        Layout::Fast => return Err(Error::invalid("bits must be 0 for the fast layout, whose values are exact")),
+        Layout::Compact { .. } => Layout::Compact { bits: bits.try_into().unwrap_or(u8::MAX) },
+    };
+    layout.check().map(|()| layout)
+}
+
+/// Makes a copy of an n-gram model in a `lugha_layout`, for use or for `lugha_model_save`. `bits` is the most in a
+/// value of the compact layout, from 4 to 16, or 0 for the default, 8. A KenLM trie converts, and its tokens then
+/// change; a KenLM probing file gives `LUGHA_UNSUPPORTED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_model_with_layout(
+    model: *const lugha_model,
+    layout: u32,
+    bits: u32,
+    threads: usize,
+    monitor: *const lugha_monitor,
+    converted: *mut *mut lugha_model,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        lugha_model::create(converted, error, || {
+            let (ngram, layout) = (required(model, "model")?.ngram()?, layout_of(layout, bits)?);
+            Ok(Arc::new(ngram.with_layout(layout, threads, &*Watch::new(monitor)?)?))
+        })
+    }
 }
 
 /// Gets at the n-gram in `model`. Other kinds of model give `LUGHA_UNSUPPORTED`: use a scorer for them.

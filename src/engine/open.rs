@@ -17,7 +17,7 @@ use crate::text::Lines;
 /// How to open a model. Settings that do not apply to its kind are ignored.
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
-    /// How a `.lugha` file comes into memory.
+    /// How a `.lugha` file or a KenLM binary comes into memory.
     pub load_mode: LoadMode,
     /// Where a network runs. N-grams always stay on the host.
     pub device: Device,
@@ -27,8 +27,8 @@ pub struct OpenOptions {
     pub monitor: Monitor,
 }
 
-/// Opens the model at `path`: a `.lugha` file, an ARPA file, a network's folder or `hf:NAME`.
-/// Files may be compressed or piped, though only a plain `.lugha` file opens at once.
+/// Opens the model at `path`: a `.lugha` file, an ARPA file, a KenLM binary, a network's folder or `hf:NAME`.
+/// Files may be compressed or piped, though only plain binary files are mapped.
 pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
     if is_network_path(path) {
         return network::open(path, options);
@@ -64,7 +64,7 @@ pub fn open_bytes(bytes: Bytes, name: &str, options: &OpenOptions) -> Result<Arc
     ModelFile::from_bytes(bytes, name)?.into_model(options)
 }
 
-/// Opens a `.lugha` or ARPA file that must hold an n-gram model.
+/// Opens a `.lugha`, ARPA or KenLM file that must hold an n-gram model.
 pub fn open_ngram(path: &Path, options: &OpenOptions, arpa: &ArpaOptions) -> Result<NgramModel> {
     if is_network_path(path) {
         return Err(Error::bad_input("this names a folder or a network, not an n-gram file").at(path.display()));
@@ -75,7 +75,7 @@ pub fn open_ngram(path: &Path, options: &OpenOptions, arpa: &ArpaOptions) -> Res
 /// What a model file holds.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Description {
-    /// "lugha" or "arpa".
+    /// "lugha", "arpa" or "kenlm".
     pub format: &'static str,
     /// The kind of model, such as "ngram".
     pub kind: String,
@@ -87,7 +87,7 @@ pub struct Description {
     pub verified: bool,
 }
 
-/// Describes the `.lugha` or ARPA file at `path`. If `verify`, it fails unless every checksum holds.
+/// Describes the `.lugha`, ARPA or KenLM file at `path`. If `verify`, it fails unless every checksum holds.
 pub fn describe(path: &Path, verify: bool, monitor: &Monitor) -> Result<Description> {
     if is_recipe(path) {
         return describe_recipe(path, verify, monitor);
@@ -98,6 +98,12 @@ pub fn describe(path: &Path, verify: bool, monitor: &Monitor) -> Result<Descript
     }
     let (format, container) = match ModelFile::open(path, LoadMode::Map)? {
         ModelFile::Container { container, .. } => ("lugha", container),
+        ModelFile::Kenlm(model) => {
+            if verify {
+                model.verify(monitor).map_err(|error| error.at(path.display()))?;
+            }
+            ("kenlm", model.container().clone())
+        }
         arpa => ("arpa", arpa.into_ngram(&ArpaOptions::default(), monitor)?.container().clone()),
     };
     if verify {
@@ -119,7 +125,13 @@ fn is_network_path(path: &Path) -> bool {
 /// A file whose format is known.
 enum ModelFile {
     Container { container: Container, name: String },
+    Kenlm(Box<NgramModel>),
     Arpa(Box<Lines>),
+}
+
+/// Whether the file that begins with `start` is one that is read in place.
+fn is_binary(start: &[u8]) -> bool {
+    Container::has_magic(start) || ngram::is_kenlm_binary(start)
 }
 
 /// Enough of the start of `reader` to hold any signature.
@@ -134,13 +146,16 @@ impl ModelFile {
         let name = path.display().to_string();
         let file = File::open(path).map_err(|cause| Error::io(&name, &cause))?;
         let start = read_start(&file, &name)?;
-        if Container::has_magic(&start) && file.metadata().is_ok_and(|metadata| metadata.is_file()) {
+        if is_binary(&start) && file.metadata().is_ok_and(|metadata| metadata.is_file()) {
             return Self::from_bytes(Bytes::from_file(&file, 0, None, mode).map_err(|error| error.at(&name))?, &name);
         }
         Self::from_stream(Input::new(name, Cursor::new(start).chain(file))?)
     }
 
     fn from_bytes(bytes: Bytes, name: &str) -> Result<Self> {
+        if ngram::is_kenlm_binary(&bytes) {
+            return Ok(Self::Kenlm(Box::new(NgramModel::from_kenlm(bytes).map_err(|error| error.at(name))?)));
+        }
         if !Container::has_magic(&bytes) {
             return Self::from_stream(Input::new(name, Cursor::new(bytes))?);
         }
@@ -150,13 +165,9 @@ impl ModelFile {
     fn from_stream(mut input: Input) -> Result<Self> {
         let name = input.name().to_owned();
         let mut start = read_start(&mut input, &name)?;
-        if Container::has_magic(&start) {
+        if is_binary(&start) {
             input.read_to_end(&mut start).map_err(|cause| Error::io(&name, &cause))?;
             Self::from_bytes(Bytes::copy_of(&start)?, &name)
-        } else if ngram::is_kenlm_binary(&start) {
-            let message =
-                "this is a KenLM binary, which Lugha cannot read yet; use the ARPA file that it was built from";
-            Err(Error::unsupported(message).at(name))
         } else {
             Ok(Self::Arpa(Box::new(Lines::new(Input::new(name, Cursor::new(start).chain(input))?))))
         }
@@ -167,6 +178,7 @@ impl ModelFile {
             Self::Container { container, name } => {
                 NgramModel::from_container(container).map_err(|error| error.at(name))
             }
+            Self::Kenlm(model) => Ok(*model),
             Self::Arpa(lines) => ngram::read_arpa(*lines, arpa, monitor),
         }
     }

@@ -1,4 +1,4 @@
-//! Back-off n-gram models: estimation, ARPA files, and layouts that are queried in place.
+//! Back-off n-gram models: estimation, ARPA files, and layouts and KenLM binaries that are queried in place.
 //!
 //! Everything meets at `Tables`, the n-grams as sorted arrays. Estimation and the ARPA reader make
 //! them; a layout is built from them and can give them back; the ARPA writer prints them.
@@ -17,18 +17,25 @@
 //! ```
 
 mod arpa;
+mod bits;
+mod compact;
 mod estimate;
 mod fast;
+mod kenlm;
 mod model;
 mod numbering;
 mod parts;
 mod scorer;
+mod state;
+mod storage;
 mod tables;
 
 pub use arpa::{ArpaOptions, read_arpa};
 pub use estimate::{EstimateOptions, estimate};
-pub use fast::State;
+pub use kenlm::has_magic as is_kenlm_binary;
 pub use model::NgramModel;
+pub use state::State;
+pub use storage::Layout;
 
 use crate::base::Container;
 use crate::text::{Block, Token};
@@ -48,11 +55,6 @@ pub const MAX_ORDER: usize = 64;
 
 /// The names of [`UNKNOWN`], [`START`] and [`END`].
 const MARKERS: [&str; 3] = ["<unk>", "<s>", "</s>"];
-
-/// Whether `start`, the first bytes of a file, are those of a KenLM binary.
-pub fn is_kenlm_binary(start: &[u8]) -> bool {
-    start.starts_with(b"mmap lm http://kheafield.com/code")
-}
 
 /// What to call the file that `first` starts, if it is a model where text was expected.
 pub fn model_kind(first: &Block) -> Option<&'static str> {

@@ -1,4 +1,4 @@
-//! The n-gram model: a vocabulary and a layout, in a container.
+//! The n-gram model: a vocabulary and stored n-grams, from a container or a KenLM binary.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,21 +7,27 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::fast::{Layout, State};
+use super::compact::Compact;
+use super::kenlm::{HashedWords, Kenlm};
 use super::scorer::NgramScorer;
+use super::storage::{Layout, Storage};
 use super::tables::Tables;
-use super::{END, KIND, MARKERS, START, UNKNOWN, arpa};
-use crate::base::{Container, Device, Error, Monitor, Result, Threads, write_text_atomically};
+use super::{END, KIND, MARKERS, START, State, UNKNOWN, arpa, fast};
+use crate::base::{Bytes, Container, Device, Error, Monitor, Result, Threads, write_text_atomically};
 use crate::lm::backoff::Backoff;
 use crate::lm::expectation::Excesses;
 use crate::lm::{Info, Lookup, Model, Scorer, ScorerOptions, Vector, check_batch};
-use crate::text::{Token, Vocabulary, WordTokenizer};
+use crate::text::{Segmenter, Token, Tokenizer, Vocabulary, WordTokenizer};
 
 const FAST_LAYOUT: &str = "fast";
+const COMPACT_LAYOUT: &str = "compact";
 
 #[derive(Serialize, Deserialize)]
 struct Metadata {
     layout: String,
+    /// The most bits in a value of the compact layout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bits: Option<u8>,
     /// The number of n-grams of each order.
     counts: Vec<u64>,
     /// Whether text is put in Unicode NFC before its words are looked up.
@@ -31,9 +37,12 @@ struct Metadata {
 
 /// A back-off n-gram model, immutable and queried in place.
 pub struct NgramModel {
-    layout: Layout,
+    storage: Storage,
     info: Info,
     words: WordTokenizer,
+    /// Stands in for `words` in a KenLM binary that lacks their strings.
+    hashed: Option<Arc<HashedWords>>,
+    segmenter: Option<Segmenter>,
     metadata: Metadata,
     container: Container,
     /// Made on first use, and shared by all rows of all scorers.
@@ -48,20 +57,45 @@ impl NgramModel {
             return Err(Error::bad_input(format!("this is a model of kind {:?}, not an n-gram", container.kind())));
         }
         let metadata: Metadata = container.metadata()?;
-        if metadata.layout != FAST_LAYOUT {
-            let layout = &metadata.layout;
-            return Err(Error::unsupported(format!(
-                "this Lugha cannot read the n-gram layout {layout:?}; upgrade Lugha"
-            )));
-        }
-        let layout = Layout::load(&container, &metadata.counts)?;
+        let storage = match &metadata.layout[..] {
+            FAST_LAYOUT => Storage::Fast(fast::Layout::load(&container, &metadata.counts)?),
+            COMPACT_LAYOUT => Storage::Compact(Box::new(Compact::load(&container, &metadata.counts)?)),
+            layout => {
+                let message = format!("this Lugha cannot read the n-gram layout {layout:?}; upgrade Lugha");
+                return Err(Error::unsupported(message));
+            }
+        };
         let vocabulary = Vocabulary::load(&container)?;
         if vocabulary.len() as u64 != metadata.counts[0] || vocabulary.len() < MARKERS.len() {
             return Err(Error::bad_input("the model file is damaged: its vocabulary does not match its unigrams"));
         }
-        let words = WordTokenizer::new(vocabulary, UNKNOWN, metadata.nfc);
+        Self::new(storage, vocabulary, metadata, container)
+    }
+
+    /// The model in a KenLM binary of any kind, queried in place. Its words are read now.
+    pub fn from_kenlm(file: Bytes) -> Result<Self> {
+        let kenlm = Box::new(Kenlm::open(&file)?);
+        let mut sum = 0.0;
+        kenlm.successors(&State::default(), |_, score| sum += f64::from(score).exp());
+        let (counts, normalised) = (kenlm.counts.clone(), (sum - 1.0).abs() <= 1e-3);
+        let metadata = Metadata { layout: kenlm.name.into(), bits: None, counts, nfc: false, normalised };
+        let mut container = Container::new(KIND, &metadata)?;
+        container.insert("kenlm", file);
+        let vocabulary = kenlm.vocabulary.clone();
+        Self::new(Storage::Kenlm(kenlm), vocabulary, metadata, container)
+    }
+
+    fn new(storage: Storage, vocabulary: Vocabulary, metadata: Metadata, container: Container) -> Result<Self> {
+        let words = WordTokenizer::new(vocabulary.clone(), UNKNOWN, metadata.nfc);
+        let hashed = if let Storage::Kenlm(kenlm) = &storage { kenlm.hashed.clone() } else { None };
+        let segmenter = Segmenter::load(&container)?;
+        let tokenizer: Arc<dyn Tokenizer> = match (&segmenter, &hashed) {
+            (Some(segmenter), _) => segmenter.tokenizer(vocabulary, UNKNOWN),
+            (None, Some(hashed)) => hashed.clone(),
+            (None, None) => Arc::new(words.clone()),
+        };
         let info = Info {
-            tokenizer: Arc::new(words.clone()),
+            tokenizer,
             end: END,
             unknown: Some(UNKNOWN),
             normalised: metadata.normalised,
@@ -69,28 +103,91 @@ impl NgramModel {
             max_length: None,
             device: Device::Cpu,
         };
-        Ok(Self { layout, info, words, metadata, container, unigrams: OnceLock::new(), excesses: Excesses::default() })
+        let (unigrams, excesses) = Default::default();
+        Ok(Self { storage, info, words, hashed, segmenter, metadata, container, unigrams, excesses })
     }
 
-    pub(super) fn from_tables(tables: &Tables, threads: &Threads, monitor: &Monitor) -> Result<Self> {
+    pub(super) fn from_tables(tables: &Tables, layout: Layout, threads: &Threads, monitor: &Monitor) -> Result<Self> {
+        layout.check()?;
         let counts = tables.orders.iter().map(|table| table.len() as u64).collect();
+        let (name, bits) = match layout {
+            Layout::Fast => (FAST_LAYOUT, None),
+            Layout::Compact { bits } => (COMPACT_LAYOUT, Some(bits)),
+        };
         let metadata =
-            Metadata { layout: FAST_LAYOUT.into(), counts, nfc: tables.composed, normalised: tables.normalised };
+            Metadata { layout: name.into(), bits, counts, nfc: tables.composed, normalised: tables.normalised };
         let mut container = Container::new(KIND, &metadata)?;
         tables.vocabulary.store(&mut container);
-        Layout::build(tables, threads, monitor)?.store(&mut container)?;
+        match layout {
+            Layout::Fast => fast::Layout::build(tables, threads, monitor)?.store(&mut container)?,
+            Layout::Compact { bits } => Compact::build(tables, bits, &mut container, threads, monitor)?,
+        }
         Self::from_container(container)
     }
 
-    fn tables(&self, monitor: &Monitor) -> Result<Tables> {
+    /// All the n-grams. Those of a KenLM trie have other tokens than they have here, and a probing file refuses.
+    pub(super) fn tables(&self, monitor: &Monitor) -> Result<Tables> {
         self.container.verify(monitor)?;
+        let orders = match &self.storage {
+            Storage::Fast(fast) => fast.tables(self.counts(), monitor)?,
+            Storage::Compact(compact) => compact.tables(self.counts(), monitor)?,
+            Storage::Kenlm(kenlm) => return kenlm.tables(&Threads::new(1)?, monitor),
+        };
+        let Metadata { nfc: composed, normalised, .. } = self.metadata;
         Ok(Tables {
             vocabulary: self.info.vocabulary().clone(),
-            orders: self.layout.tables(self.counts(), monitor)?,
-            composed: self.metadata.nfc,
-            normalised: self.metadata.normalised,
+            orders,
+            composed,
+            normalised,
             scratch: Default::default(),
         })
+    }
+
+    /// The same model in `layout`, built with this many `threads`; zero means one for each core.
+    /// A KenLM binary converts if it is a trie with its words' strings, and its tokens then change.
+    pub fn with_layout(&self, layout: Layout, threads: usize, monitor: &Monitor) -> Result<Self> {
+        layout.check()?;
+        if self.layout() == Some(layout) {
+            return Self::from_container(self.container.clone());
+        }
+        let model = Self::from_tables(&self.tables(monitor)?, layout, &Threads::new(threads)?, monitor)?;
+        model.with_segmenter(self.segmenter())
+    }
+
+    /// The model with `segmenter`, if there is one, to cut raw text into the pieces that its words are.
+    pub(super) fn with_segmenter(mut self, segmenter: Option<&Segmenter>) -> Result<Self> {
+        let Some(segmenter) = segmenter else { return Ok(self) };
+        segmenter.store(&mut self.container)?;
+        Self::from_container(self.container)
+    }
+
+    /// What cuts raw text into pieces, in a model over subwords or characters.
+    pub fn segmenter(&self) -> Option<&Segmenter> {
+        self.segmenter.as_ref()
+    }
+
+    /// How the n-grams are stored; `None` for a KenLM binary.
+    pub fn layout(&self) -> Option<Layout> {
+        match self.storage {
+            Storage::Fast(_) => Some(Layout::Fast),
+            Storage::Compact(_) => Some(Layout::Compact { bits: self.metadata.bits.unwrap_or(Layout::DEFAULT_BITS) }),
+            Storage::Kenlm(_) => None,
+        }
+    }
+
+    /// "fast", "compact", or the kind of KenLM binary, such as "KenLM probing".
+    pub fn layout_name(&self) -> &str {
+        &self.metadata.layout
+    }
+
+    /// Whether [`Backoff::successors`] reads a list. In a KenLM binary it tries every word instead.
+    pub fn lists_successors(&self) -> bool {
+        self.layout().is_some()
+    }
+
+    /// Reads the model, and fails if it is damaged. A KenLM binary has no checksums, so wrong values pass there.
+    pub fn verify(&self, monitor: &Monitor) -> Result<()> {
+        if let Storage::Kenlm(kenlm) = &self.storage { kenlm.verify(monitor) } else { self.container.verify(monitor) }
     }
 
     /// Fails if [`Self::save`] would not know what to write to `path`, so that a caller can ask before the work.
@@ -111,16 +208,21 @@ impl NgramModel {
     }
 
     /// Writes ARPA if the name ends in `.arpa` or `.lm`, perhaps followed by `.gz`, `.bz2`, `.xz`
-    /// or `.zst`, and otherwise a `.lugha` file.
+    /// or `.zst`, and otherwise a `.lugha` file, in which a KenLM trie takes the fast layout.
     pub fn save(&self, path: &Path, monitor: &Monitor) -> Result<()> {
         if !is_arpa_name(path)? {
-            return self.container.save(path, monitor);
+            return self.with_layout(self.layout().unwrap_or_default(), 1, monitor)?.container.save(path, monitor);
         }
         let tables = self.tables(monitor)?;
+        if self.segmenter.is_some() {
+            let loss =
+                "ARPA has no place for the model's tokeniser, so the file takes only text that is already in pieces";
+            monitor.warn(format_args!("{}: {loss}", path.display()));
+        }
         write_text_atomically(path, |out| arpa::write(&tables, out, &path.display().to_string(), monitor))
     }
 
-    /// The model as it is stored.
+    /// The model as it is stored. That of a KenLM binary only describes it: the file is its one section.
     pub fn container(&self) -> &Container {
         &self.container
     }
@@ -137,14 +239,14 @@ impl NgramModel {
 
     /// The token of `word`, or [`UNKNOWN`].
     pub fn token(&self, word: &[u8]) -> Token {
-        self.words.token(word)
+        self.hashed.as_ref().map_or_else(|| self.words.token(word), |hashed| hashed.token(word))
     }
 
     /// [`Lookup::step`] for each pair of `from` and `tokens`, with their waits for memory overlapped.
     /// It fails only if the slices differ in length.
     pub fn step_batch(&self, from: &[State], tokens: &[Token], scores: &mut [f32], next: &mut [State]) -> Result<()> {
         check_batch(from.len(), &[tokens.len(), scores.len(), next.len()], &[], 0)?;
-        self.layout.step_batch(from, tokens, scores, next);
+        self.storage.step_batch(from, tokens, scores, next);
         Ok(())
     }
 
@@ -157,7 +259,7 @@ impl NgramModel {
     }
 }
 
-fn is_arpa_name(path: &Path) -> Result<bool> {
+pub(super) fn is_arpa_name(path: &Path) -> Result<bool> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let uncompressed = [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending));
     let is_arpa = [".arpa", ".lm"].iter().any(|ending| uncompressed.unwrap_or(&name).ends_with(ending));
@@ -178,7 +280,7 @@ impl Lookup for NgramModel {
 
     #[inline(always)]
     fn step(&self, from: &State, token: Token) -> (f32, State) {
-        self.layout.step(from, token)
+        self.storage.step(from, token)
     }
 }
 
@@ -188,11 +290,11 @@ impl Backoff for NgramModel {
     }
 
     fn successors(&self, context: &State, visit: impl FnMut(Token, f32)) {
-        self.layout.successors(context, visit);
+        self.storage.successors(context, visit);
     }
 
     fn back_off(&self, context: &State) -> Option<(f32, State)> {
-        self.layout.back_off(context)
+        self.storage.back_off(context)
     }
 }
 

@@ -27,6 +27,11 @@ pub trait Tokenizer: Send + Sync {
     /// space, and a control token adds nothing. One piece may hold only part of a character.
     fn spell(&self, token: Token, out: &mut Vec<u8>);
 
+    /// Fails if the tokens' names are stand-ins, so that only [`Self::encode`] can tell what they mean.
+    fn check_spellings(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The text of a whole sentence.
     fn decode(&self, tokens: &[Token]) -> Result<String> {
         let mut bytes = Vec::new();

@@ -32,7 +32,10 @@ fn what_cannot_be_opened_is_named() {
     let attempt = |bytes: &[u8]| open_bytes(Bytes::from_owner(bytes.to_vec()), "given", &OpenOptions::default());
     let binary = saved(&estimated(THREE_SENTENCES, 3), "a.lugha");
     (6..binary.len()).step_by(29).for_each(|len| assert_error(attempt(&binary[..len]), &["given: ", "cut off"]));
-    assert_error(attempt(b"mmap lm http://kheafield.com/code format version 5\n\0"), &["given: ", "KenLM binary"]);
+    assert_error(
+        attempt(b"mmap lm http://kheafield.com/code format version 5\n\0"),
+        &["given: ", "KenLM binary", "cut off"],
+    );
     assert_error(attempt(THREE_SENTENCES.as_bytes()), &["given: ", "lugha ngram build"]);
     assert_eq!(open(Path::new("no/such/model.lugha")).err().unwrap().kind(), ErrorKind::NotFound);
     assert_error(open(Path::new("owner/name-0.5b")), &["no such file", "write hf:owner/name-0.5b"]);

@@ -20,6 +20,7 @@ use crate::text::{Token, Tokenizer, Units};
 /// | words | a [`WordBridge`], which charges `costs` |
 pub fn adapt(lm: Arc<dyn Model>, target: Arc<dyn Tokenizer>, end: Token, costs: &WordCosts) -> Result<Arc<dyn Model>> {
     let info = lm.info();
+    info.tokenizer.check_spellings()?;
     if info.end == end && info.vocabulary() == target.vocabulary() {
         return Ok(lm);
     }

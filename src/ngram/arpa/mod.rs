@@ -5,5 +5,7 @@ mod read;
 mod sort;
 mod write;
 
+pub use number::from_log10;
 pub use read::{ArpaOptions, has_header, read_arpa};
+pub use sort::{Records, into_tables};
 pub use write::write;

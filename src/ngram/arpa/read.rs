@@ -6,7 +6,7 @@ use super::number;
 use super::sort::{Records, into_tables, listed_twice};
 use crate::base::{Error, Monitor, Result, Threads, try_reserve};
 use crate::ngram::numbering::Numbering;
-use crate::ngram::{END, MARKERS, MAX_ORDER, NgramModel, START, UNKNOWN};
+use crate::ngram::{END, Layout, MARKERS, MAX_ORDER, NgramModel, START, UNKNOWN};
 use crate::text::{Block, Lines, Vocabulary, is_blank, words};
 
 /// The most bytes of prose before `\data\`.
@@ -61,7 +61,7 @@ pub fn read_arpa(mut lines: Lines, options: &ArpaOptions, monitor: &Monitor) -> 
     }
     let tables =
         into_tables(orders, Vocabulary::new(&words.words)?, &threads, monitor).map_err(|error| error.at(&name))?;
-    NgramModel::from_tables(&tables, &threads, monitor)
+    NgramModel::from_tables(&tables, Layout::Fast, &threads, monitor)
 }
 
 fn is_data_mark(line: &[u8]) -> bool {

@@ -61,7 +61,7 @@ pub fn estimate(
     options.check()?;
     let threads = Threads::new(options.threads)?;
     let corpus = Corpus::read(texts, &threads, monitor)?;
-    NgramModel::from_tables(&tables(corpus, options, &threads, monitor)?, &threads, monitor)
+    NgramModel::from_tables(&tables(corpus, options, &threads, monitor)?, super::Layout::Fast, &threads, monitor)
 }
 
 fn tables(corpus: Corpus, options: &EstimateOptions, threads: &Threads, monitor: &Monitor) -> Result<Tables> {

@@ -22,11 +22,9 @@ struct Search {
 }
 
 impl Layout {
-    /// [`Self::step`] for each pair of `from` and `tokens`. The slices are equally long.
+    /// A step for each pair of `from` and `tokens`. The slices are equally long.
     pub fn step_batch(&self, from: &[State], tokens: &[Token], scores: &mut [f32], next: &mut [State]) {
-        if let ([from], [token], [score], [next]) = (from, tokens, &mut *scores, &mut *next) {
-            (*score, *next) = self.step(from, *token);
-        } else if from.len() <= SHORT {
+        if from.len() <= SHORT {
             self.step_parts::<SHORT>(from, tokens, scores, next);
         } else {
             self.step_parts::<LONG>(from, tokens, scores, next);

@@ -186,8 +186,8 @@ fn matching_lanes(keys: &[u32; LANES], number: u32) -> u32 {
 
 /// Starts loading bucket `index` into the second-level cache, which has room for more misses in flight than the first.
 #[inline(always)]
-pub fn prefetch<B>(buckets: &[B], index: u32) {
-    let address = buckets.as_ptr().wrapping_add(index as usize);
+pub fn prefetch<B>(buckets: &[B], index: impl TryInto<usize>) {
+    let address = buckets.as_ptr().wrapping_add(index.try_into().unwrap_or(0));
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is a hint, which faults at no address.
     unsafe {

@@ -12,37 +12,17 @@ mod bucket;
 mod build;
 mod list;
 
-use std::hash::{Hash, Hasher};
 use std::hint::select_unpredictable;
 
-use bytemuck::{Pod, Zeroable};
-
-use super::{MAX_ORDER, UNKNOWN};
+use super::{MAX_ORDER, State, UNKNOWN};
 use crate::base::{Array, Container, Error, Result};
 use crate::text::Token;
-use bucket::{Bucket, Inner, LANES, Leaf, MAX_WORDS, SHAPES, Shape, Span, Word};
+use bucket::{Bucket, Inner, LANES, Leaf, SHAPES, Shape, Span, Word};
+pub use bucket::{MAX_WORDS, prefetch};
 
-/// The contexts that a state can hold.
-const CONTEXTS: usize = 6;
-
-/// As much of a history as can still matter to an n-gram model. It has this size at every order.
-///
-/// States of one model are equal when their bytes are. All zeros is the empty context. Bytes that
-/// no model gave are safe, and give meaningless scores.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub struct State {
-    /// The slot of the last word, of the last two, and so on; zero for one that has neither successors
-    /// nor a back-off. In a linked model the first is the slot of the longest context, and the rest are zero.
-    slots: [u32; CONTEXTS],
-}
-
-impl Hash for State {
-    #[inline]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        bytemuck::cast::<_, [u64; CONTEXTS / 2]>(self.slots).into_iter().for_each(|pair| hasher.write_u64(pair));
-    }
-}
+/// The contexts that a state can hold: the slot of the last word, of the last two, and so on, with zero for one that
+/// has neither successors nor a back-off. In a linked model the first is the longest context's, and the rest are zero.
+const CONTEXTS: usize = super::state::SLOTS;
 
 impl State {
     fn linked(slot: u32) -> Self {
@@ -158,25 +138,11 @@ impl Layout {
         self.ngram(unigram_slot(token))
     }
 
-    /// The score of `token` after `from`, and the state that follows.
-    #[inline(always)]
-    pub fn step(&self, from: &State, token: Token) -> (f32, State) {
-        match self.step_quickly(from, token) {
-            Some(step) => step,
-            None => {
-                // Taken apart, so that both arms leave the slots in registers. Otherwise the state is copied
-                // whole, the next step waits for this one's slowest load, and the rate falls by a third.
-                let (score, State { slots: [a, b, c, d, e, f] }) = self.step_in_full(from, token);
-                (score, State { slots: [a, b, c, d, e, f] })
-            }
-        }
-    }
-
     /// The usual step, in which no bucket spilled. Its length decides the rate of dependent steps,
     /// because the next step's loads can start only once the processor's window reaches them. So it
     /// makes no calls, and leaves everything rare to [`Self::step_in_full`].
     #[inline(always)]
-    fn step_quickly(&self, from: &State, token: Token) -> Option<(f32, State)> {
+    pub fn step_quickly(&self, from: &State, token: Token) -> Option<(f32, State)> {
         if token >= self.words || self.is_linked() {
             return None;
         }
@@ -221,7 +187,7 @@ impl Layout {
     /// back-offs since. A search needs nothing from the shorter ones, so a pruned suffix is no special case.
     #[cold]
     #[inline(never)]
-    fn step_in_full(&self, from: &State, token: Token) -> (f32, State) {
+    pub fn step_in_full(&self, from: &State, token: Token) -> (f32, State) {
         let token = self.known(token);
         if self.is_linked() {
             let (score, slot) = self.walk(from.slots[0], token, &self.links);
