@@ -103,6 +103,14 @@ typedef enum {
     LUGHA_PRECISION_INT8 = 4,
 } lugha_precision;
 
+// How a `.lugha` file stores its n-grams.
+typedef enum {
+    // Exact values in hash tables, for the quickest look-ups.
+    LUGHA_LAYOUT_FAST = 0,
+    // A succinct trie with quantised values, about a fifth of the size.
+    LUGHA_LAYOUT_COMPACT = 1,
+} lugha_layout;
+
 // How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
 typedef enum {
     // Map it: instant, shared between processes, and paged in on first use.
@@ -316,6 +324,8 @@ typedef struct {
     bool normalised;
     // Whether it is a network that takes a source sentence.
     bool translates;
+    // An n-gram's layout: "fast", "compact", or the kind of KenLM binary, such as "KenLM probing"; otherwise "".
+    const char *layout;
 } lugha_info;
 
 // As much of a history as can still matter. Copy, compare and hash it as plain bytes: states with
@@ -754,6 +764,17 @@ lugha_status lugha_model_combine(lugha_model *const *models,
                                  size_t count,
                                  lugha_model **model,
                                  lugha_error **error);
+
+// Makes a copy of an n-gram model in a `lugha_layout`, for use or for `lugha_model_save`. `bits` is the most in a
+// value of the compact layout, from 4 to 16, or 0 for the default, 8. A KenLM trie converts, and its tokens then
+// change; a KenLM probing file gives `LUGHA_UNSUPPORTED`.
+lugha_status lugha_model_with_layout(const lugha_model *model,
+                                     uint32_t layout,
+                                     uint32_t bits,
+                                     size_t threads,
+                                     const lugha_monitor *monitor,
+                                     lugha_model **converted,
+                                     lugha_error **error);
 
 // Gets at the n-gram in `model`. Other kinds of model give `LUGHA_UNSUPPORTED`: use a scorer for them.
 lugha_status lugha_ngram_new(const lugha_model *model, lugha_ngram **ngram, lugha_error **error);
