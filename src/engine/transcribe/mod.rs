@@ -1,7 +1,127 @@
-//! Speech to text.
+//! Speech to text, by Whisper or a CTC model, with any language models fused in.
+//!
+//! ```no_run
+//! use lugha::audio::Recording;
+//! use lugha::engine::transcribe::{Settings, Transcriber};
+//! use lugha::engine::{OpenOptions, network, open};
+//!
+//! let options = OpenOptions::default();
+//! let speech = network::open_speech("hf:openai/whisper-small".as_ref(), None, &options)?;
+//! let lm = open("swahili.lugha".as_ref(), &options)?;
+//! let mut transcriber = Transcriber::new(&speech, &[lm], &Settings::default(), 0, &options.monitor)?;
+//! let recording = Recording::open("news.mp3".as_ref(), transcriber.sampling_rate())?;
+//! println!("{}", transcriber.transcript(recording, &options.monitor)?.text());
+//! # Ok::<(), lugha::Error>(())
+//! ```
 
 mod settings;
 mod transcript;
+mod whisper;
+
+use std::path::Path;
+use std::sync::Arc;
 
 pub use settings::{Settings, Task};
 pub use transcript::{Event, Segment, Segmenter, Summary, Transcript, Word, text_of};
+
+use super::network::Speech;
+use crate::audio::Recording;
+use crate::base::{Error, Monitor, Result};
+use crate::lm::Model;
+use crate::metrics::{Errors, normalise};
+
+/// Models, settings and working memory. Keep one for many calls: making it is what costs.
+pub struct Transcriber(Family);
+
+enum Family {
+    Whisper(Box<whisper::Recogniser>),
+}
+
+impl Transcriber {
+    /// A transcriber that adds the scores of `lms` to those of `speech`. Zero `threads` means one for each core.
+    pub fn new(
+        speech: &Speech,
+        lms: &[Arc<dyn Model>],
+        settings: &Settings,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        settings.check(lms.len())?;
+        Ok(Self(match speech {
+            Speech::Whisper(network) => {
+                Family::Whisper(Box::new(whisper::Recogniser::new(network, lms, settings, threads, monitor)?))
+            }
+            Speech::Ctc(_) => return Err(Error::unsupported("CTC models are not wired in yet")),
+        }))
+    }
+
+    /// The rate at which recordings must be opened, in hertz.
+    pub fn sampling_rate(&self) -> u32 {
+        match &self.0 {
+            Family::Whisper(_) => whisper::SAMPLING_RATE,
+        }
+    }
+
+    /// Transcribes `recordings`, and tells `on` the events of each, in order, with its index. They are opened and
+    /// read as they are needed, so memory does not grow with their number or length. One that cannot be
+    /// read gets [`Event::Failed`]; any other error, and any that `on` returns, ends the call.
+    pub fn transcribe(
+        &mut self,
+        recordings: impl IntoIterator<Item = Result<Recording>>,
+        monitor: &Monitor,
+        mut on: impl FnMut(usize, Event) -> Result<()>,
+    ) -> Result<()> {
+        let recordings = &mut recordings.into_iter();
+        match &mut self.0 {
+            Family::Whisper(recogniser) => recogniser.transcribe(recordings, monitor, &mut on),
+        }
+    }
+
+    /// Transcribes one recording.
+    pub fn transcript(&mut self, recording: Recording, monitor: &Monitor) -> Result<Transcript> {
+        let mut transcript = Transcript::default();
+        self.transcribe([Ok(recording)], monitor, |_, event| {
+            match event {
+                Event::Segment(segment) => transcript.segments.push(segment),
+                Event::Done(summary) => transcript.summary = summary,
+                Event::Failed(error) => return Err(error),
+            }
+            Ok(())
+        })?;
+        Ok(transcript)
+    }
+}
+
+/// What [`tune`] found.
+#[derive(Clone, Debug)]
+pub struct Tuned {
+    /// The settings that were given, with the best weights filled in.
+    pub settings: Settings,
+    /// Word errors with no language model.
+    pub before: Errors,
+    /// Word errors with the best settings.
+    pub after: Errors,
+}
+
+/// Tunes the language models' weights and the costs of words on `examples`, each of which is an audio file and
+/// its right text. Letter case and punctuation are ignored. The other arguments are those of [`Transcriber::new`].
+pub fn tune(
+    speech: &Speech,
+    lms: &[Arc<dyn Model>],
+    settings: &Settings,
+    threads: usize,
+    examples: &[(&Path, &str)],
+    monitor: &Monitor,
+) -> Result<Tuned> {
+    settings.check(lms.len())?;
+    if lms.is_empty() {
+        return Err(Error::invalid("there is nothing to tune without a language model"));
+    }
+    if examples.iter().all(|(_, reference)| normalise(reference).is_empty()) {
+        return Err(Error::bad_input("the references have no words to tune on"));
+    }
+    match speech {
+        Speech::Whisper(network) => whisper::tune(network, lms, settings, threads, examples, monitor),
+        Speech::Ctc(_) => Err(Error::unsupported("CTC models are not wired in yet")),
+    }
+}

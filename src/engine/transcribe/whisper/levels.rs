@@ -1,0 +1,106 @@
+//! The loudness of a stretch of audio over time: where it pauses, and whether anything happens in it at all.
+
+use std::ops::Range;
+
+/// Frames a second, as in Whisper's encoder.
+pub const FRAME_RATE: usize = 50;
+/// Samples in a frame, at 16 kHz.
+pub const FRAME: usize = 320;
+
+/// The power that digital silence is given: 100 dB below full scale.
+const LEAST_POWER: f32 = 1e-10;
+/// Sound whose level stays within this many decibels is hiss or hum.
+const STEADY: f32 = 3.0;
+/// Where there is no pause to cut at, the two sides share this many frames.
+const OVERLAP: usize = 4 * FRAME_RATE;
+
+/// Where one window ends and the next starts, in frames. They are equal at a pause.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cut {
+    pub end: usize,
+    pub next: usize,
+}
+
+pub struct Levels {
+    /// Each frame's mean power, from about 150 Hz to 3 kHz.
+    power: Vec<f32>,
+    /// The background and the loudest moment, in decibels.
+    floor: f32,
+    peak: f32,
+}
+
+fn decibels(power: f32) -> f32 {
+    10.0 * power.log10()
+}
+
+impl Levels {
+    pub fn of(samples: &[f32]) -> Self {
+        // The difference of two one-pole low-pass filters. The offset keeps them out of subnormal numbers.
+        let first = samples.first().copied().unwrap_or_default();
+        let (mut fast, mut slow) = (first, first);
+        let power = samples.chunks(FRAME).map(|frame| {
+            let mut sum = 0.0;
+            for sample in frame.iter().map(|sample| sample + 1e-9) {
+                (fast, slow) = (0.3 * fast + 0.7 * sample, 0.94 * slow + 0.06 * sample);
+                sum += (fast - slow) * (fast - slow);
+            }
+            sum / frame.len() as f32 + LEAST_POWER
+        });
+        let mut levels = Self { power: power.collect(), floor: decibels(LEAST_POWER), peak: decibels(LEAST_POWER) };
+        let mut sorted: Vec<f32> = (0..levels.len()).map(|frame| levels.around(frame, 2)).collect();
+        sorted.sort_unstable_by(f32::total_cmp);
+        if let Some(&peak) = sorted.last() {
+            (levels.floor, levels.peak) = (sorted[sorted.len() / 20], peak);
+        }
+        levels
+    }
+
+    /// The number of frames.
+    pub fn len(&self) -> usize {
+        self.power.len()
+    }
+
+    /// The level of the frames within `reach` of `frame`.
+    fn around(&self, frame: usize, reach: usize) -> f32 {
+        let frames = &self.power[frame.saturating_sub(reach)..self.len().min(frame + reach + 1)];
+        decibels(frames.iter().sum::<f32>() / frames.len() as f32)
+    }
+
+    /// The level that parts sound from background.
+    fn threshold(&self) -> f32 {
+        (self.floor + 0.3 * self.range()).max(self.peak - 35.0)
+    }
+
+    /// By how many decibels the loudest moment exceeds the background.
+    pub fn range(&self) -> f32 {
+        self.peak - self.floor
+    }
+
+    /// Whether there is only silence or steady noise. Under a second, one vowel may be steady too.
+    pub fn is_silent(&self) -> bool {
+        self.peak < decibels(LEAST_POWER) + STEADY || self.len() >= FRAME_RATE && self.range() < STEADY
+    }
+
+    /// Those of `frames` that stand out from the background.
+    pub fn loud(&self, frames: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        let least = 10f32.powf(self.threshold() / 10.0);
+        frames.filter(move |&frame| self.power[frame] > least)
+    }
+
+    /// Cuts at the best pause among `frames`, which may not be empty. No window ends after `frames` does.
+    pub fn cut(&self, frames: Range<usize>) -> Cut {
+        // Long pauses lie between sentences. Among equals, a later one makes for fewer windows.
+        let depth = |frame: usize| {
+            let level = |reach| self.around(frame, reach).max(self.peak - 60.0);
+            level(4) + level(12) - 0.5 * frame as f32 / FRAME_RATE as f32
+        };
+        let depths = frames.clone().map(|frame| (depth(frame), frame));
+        let best = depths.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(frames.start, |(_, frame)| frame);
+        if self.is_silent() || self.around(best, 5) < self.threshold().min(self.peak - 20.0) {
+            return Cut { end: best, next: best };
+        }
+        let overlap = OVERLAP.min(frames.len());
+        let end = (best + overlap / 2).clamp(frames.start + overlap, frames.end);
+        Cut { end, next: end - overlap }
+    }
+}

@@ -1,0 +1,158 @@
+//! Whisper as a recogniser.
+//!
+//! Recordings are cut into windows of up to 30 seconds, which are decoded in batches, without timestamp
+//! tokens and without the text before them. Word times come from the decoder's attention.
+
+mod decoder;
+mod join;
+mod levels;
+mod listener;
+mod prefix;
+mod reading;
+mod search;
+#[cfg(test)]
+mod tests;
+mod times;
+mod tune;
+mod windows;
+mod words;
+mod writer;
+
+use std::sync::Arc;
+
+pub use tune::tune;
+
+use super::{Event, Settings};
+use crate::audio::Recording;
+use crate::base::{Device, Error, Monitor, Result};
+use crate::compose::fusion::adapt;
+use crate::lm::{Model, ScorerOptions};
+use crate::neural::Network;
+use decoder::Decoder;
+use levels::{FRAME, FRAME_RATE};
+use listener::Listener;
+use prefix::Prefix;
+use reading::Reading;
+use search::{Search, Searches};
+use windows::{Item, Window, Windows};
+use writer::Writer;
+
+pub const SAMPLING_RATE: u32 = (FRAME * FRAME_RATE) as u32;
+
+/// The network's side of recognition, which any number of searches may share.
+struct Whisper {
+    decoder: Decoder,
+    listener: Listener,
+    searches: Searches,
+    /// The frames in a full window.
+    longest: usize,
+}
+
+impl Whisper {
+    fn new(network: &Arc<Network>, settings: &Settings, threads: usize, monitor: &Monitor) -> Result<Self> {
+        let config = network.whisper().ok_or_else(|| Error::invalid("this model does not recognise speech"))?;
+        if config.sampling_rate != SAMPLING_RATE || !(4..=usize::from(u16::MAX)).contains(&config.positions) {
+            let (rate, frames) = (config.sampling_rate, config.positions);
+            return Err(Error::unsupported(format!(
+                "this Whisper takes {frames} frames at {rate} Hz, not 1500 at 16000"
+            )));
+        }
+        let prefix = Prefix::new(config, network.info(), settings, monitor)?;
+        let decoder = Decoder::new(Arc::clone(network), ScorerOptions { threads })?;
+        let batch_size = settings.batch_size.unwrap_or(if network.info().device == Device::Cpu { 8 } else { 32 });
+        Ok(Self {
+            listener: Listener::new(Arc::new(config.clone()), decoder.clone(), prefix, batch_size),
+            searches: Searches::new(&decoder, config, settings, threads)?,
+            longest: config.positions,
+            decoder,
+        })
+    }
+
+    /// Takes `recordings` through each of `passes`, a batch of windows at a time. `hear` gives one pass's readings
+    /// of a batch, and `on` gets the pass, the recording and the event.
+    fn run(
+        &mut self,
+        recordings: &mut dyn Iterator<Item = Result<Recording>>,
+        passes: usize,
+        monitor: &Monitor,
+        hear: &mut dyn FnMut(&mut Listener, &Searches, usize, &[&Window]) -> Result<Vec<Reading>>,
+        on: &mut dyn FnMut(usize, usize, Event) -> Result<()>,
+    ) -> Result<()> {
+        self.listener.reset()?;
+        let mut windows = Windows::new(recordings, self.longest);
+        let mut writers: Vec<Writer> = (0..passes).map(|_| Writer::default()).collect();
+        loop {
+            let items = windows.batch(self.listener.batch_size, monitor)?;
+            if items.is_empty() {
+                return self.listener.forget();
+            }
+            let batch: Vec<&Window> = items.iter().filter_map(Item::window).collect();
+            for (pass, writer) in writers.iter_mut().enumerate() {
+                let mut readings = hear(&mut self.listener, &self.searches, pass, &batch)?.into_iter();
+                for item in &items {
+                    let mut finish = |seconds| std::mem::take(writer).finish(seconds, self.listener.language());
+                    let (recording, segments, last) = match item {
+                        Item::Window(window) => {
+                            (window.recording, writer.push(window, readings.next().unwrap_or_default()), None)
+                        }
+                        Item::End(recording, seconds) => {
+                            let (segments, summary) = finish(*seconds);
+                            (*recording, segments, Some(Event::Done(summary)))
+                        }
+                        Item::Failed(recording, error) => {
+                            (*recording, finish(0.0).0, Some(Event::Failed(error.clone())))
+                        }
+                    };
+                    segments
+                        .into_iter()
+                        .map(Event::Segment)
+                        .chain(last)
+                        .try_for_each(|event| on(pass, recording, event))?;
+                }
+            }
+            self.listener.forget()?;
+            if let Some(Item::Window(window)) = items.last() {
+                let total = windows.seconds.filter(|(recording, _)| *recording == window.recording);
+                monitor.progress(
+                    "transcribing",
+                    window.span().end as u64,
+                    total.map(|(_, seconds)| seconds.ceil() as u64),
+                )?;
+            }
+        }
+    }
+}
+
+/// Whisper, its language models, and working memory.
+pub struct Recogniser {
+    whisper: Whisper,
+    search: Search,
+}
+
+impl Recogniser {
+    pub fn new(
+        network: &Arc<Network>,
+        lms: &[Arc<dyn Model>],
+        settings: &Settings,
+        threads: usize,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let whisper = Whisper::new(network, settings, threads, monitor)?;
+        let (info, costs) = (network.info(), settings.word_costs());
+        let bridge = |(lm, weight)| Ok((adapt(Arc::clone(lm), Arc::clone(&info.tokenizer), info.end, &costs)?, weight));
+        let parts = lms.iter().zip(settings.weights(lms.len())).map(bridge).collect::<Result<Vec<_>>>()?;
+        Ok(Self { search: whisper.searches.with(&parts)?, whisper })
+    }
+
+    pub fn transcribe(
+        &mut self,
+        recordings: &mut dyn Iterator<Item = Result<Recording>>,
+        monitor: &Monitor,
+        on: &mut dyn FnMut(usize, Event) -> Result<()>,
+    ) -> Result<()> {
+        let Self { whisper, search } = self;
+        let mut hear =
+            |listener: &mut Listener, _: &Searches, _, batch: &[&Window]| listener.hear(batch, search, monitor);
+        whisper.run(recordings, 1, monitor, &mut hear, &mut |_, recording, event| on(recording, event))
+    }
+}

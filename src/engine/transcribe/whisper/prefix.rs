@@ -1,0 +1,99 @@
+//! The tokens that tell Whisper what to do: a prompt, the language and the task.
+
+use crate::base::{Error, Monitor, Result};
+use crate::engine::transcribe::{Settings, Task};
+use crate::lm::Info;
+use crate::neural::WhisperConfig;
+use crate::text::Token;
+
+/// English names, and other codes, of Whisper's languages.
+const NAMES: &str = "afrikaans:af albanian:sq amharic:am arabic:ar armenian:hy assamese:as azerbaijani:az bashkir:ba \
+    basque:eu belarusian:be bengali:bn bosnian:bs breton:br bulgarian:bg burmese:my cantonese:yue catalan:ca chinese:zh \
+    croatian:hr czech:cs danish:da dutch:nl english:en estonian:et faroese:fo fil:tl filipino:tl finnish:fi french:fr \
+    galician:gl georgian:ka german:de greek:el gujarati:gu haitian:ht hausa:ha hawaiian:haw hebrew:he hindi:hi \
+    hungarian:hu icelandic:is indonesian:id italian:it japanese:ja javanese:jw jv:jw kannada:kn kazakh:kk khmer:km \
+    kiswahili:sw korean:ko lao:lo latin:la latvian:lv lingala:ln lithuanian:lt luxembourgish:lb macedonian:mk \
+    malagasy:mg malay:ms malayalam:ml maltese:mt mandarin:zh maori:mi marathi:mr mongolian:mn nb:no nepali:ne \
+    norwegian:no nynorsk:nn occitan:oc pashto:ps persian:fa polish:pl portuguese:pt punjabi:pa romanian:ro russian:ru \
+    sanskrit:sa serbian:sr shona:sn sindhi:sd sinhala:si slovak:sk slovenian:sl somali:so spanish:es sundanese:su \
+    swahili:sw swedish:sv tagalog:tl tajik:tg tamil:ta tatar:tt telugu:te thai:th tibetan:bo turkish:tr turkmen:tk \
+    ukrainian:uk urdu:ur uzbek:uz vietnamese:vi welsh:cy yiddish:yi yoruba:yo";
+
+/// A recording's language.
+#[derive(Clone, Debug)]
+pub struct Language {
+    pub code: String,
+    /// `None` for an English-only model.
+    pub token: Option<Token>,
+    /// `None` unless it was detected.
+    pub probability: Option<f32>,
+}
+
+/// What opens the decoder's input, in every window.
+pub struct Prefix {
+    /// Up to and with the start of the transcript.
+    before: Vec<Token>,
+    after: Vec<Token>,
+    /// `None` if each recording's is to be detected.
+    pub language: Option<Language>,
+}
+
+/// The language that `name` stands for, such as "sw", "sw-KE" or "Swahili".
+fn find_language(config: &WhisperConfig, name: &str) -> Result<Language> {
+    let lower = name.trim().to_lowercase();
+    let stem = lower.split(['-', '_', ' ']).next().unwrap_or_default();
+    let code = NAMES.split(' ').find_map(|pair| pair.strip_prefix(stem)?.strip_prefix(':')).unwrap_or(stem);
+    if !config.multilingual {
+        let english = (code == "en").then(|| Language { code: code.into(), token: None, probability: None });
+        return english.ok_or_else(|| Error::invalid(format!("this model knows only English, not {name:?}")));
+    }
+    let listed = |wanted: &str| config.languages.iter().find(|(code, _)| code == wanted);
+    let (code, token) = listed(&lower).or_else(|| listed(code)).ok_or_else(|| {
+        let mut codes: Vec<&str> = config.languages.iter().map(|(code, _)| code.as_str()).collect();
+        codes.sort_unstable();
+        Error::invalid(format!("the model has no language {name:?}; choose the closest of {}", codes.join(" ")))
+    })?;
+    Ok(Language { code: code.clone(), token: Some(*token), probability: None })
+}
+
+impl Prefix {
+    pub fn new(config: &WhisperConfig, info: &Info, settings: &Settings, monitor: &Monitor) -> Result<Self> {
+        let named = settings.language.as_deref().or(config.language.as_deref());
+        let language = match named.or((!config.multilingual).then_some("en")) {
+            Some(name) if !name.eq_ignore_ascii_case("auto") => Some(find_language(config, name)?),
+            _ if config.multilingual => None,
+            _ => Some(find_language(config, "en")?),
+        };
+        let task = match (config.multilingual, settings.task) {
+            (false, Some(Task::Translate)) => return Err(Error::invalid("an English-only model cannot translate")),
+            (false, _) => None,
+            (true, Some(Task::Translate)) => Some(config.translate),
+            (true, Some(Task::Transcribe)) => Some(config.transcribe),
+            (true, None) => Some(config.task.unwrap_or(config.transcribe)),
+        };
+        let mut before = Vec::new();
+        if let Some(text) = settings.prompt.as_deref().filter(|text| !text.trim().is_empty()) {
+            let words: Vec<&str> = text.split_whitespace().collect();
+            info.tokenizer.encode(&format!(" {}", words.join(" ")), &mut before)?;
+            before.retain(|&token| token < info.end);
+            // Whisper was trained with half of its positions, at most, given to the text before.
+            let room = (info.max_length.unwrap_or(usize::MAX) / 2).saturating_sub(1);
+            if before.len() > room {
+                monitor.warn(format_args!("the prompt has {} tokens; only its last {room} are used", before.len()));
+                before.drain(..before.len() - room);
+            }
+            before.insert(0, config.start_of_previous);
+        }
+        before.push(config.start_of_transcript);
+        Ok(Self { before, after: task.into_iter().chain([config.no_timestamps]).collect(), language })
+    }
+
+    pub fn tokens(&self, language: &Language) -> Vec<Token> {
+        [&self.before, language.token.as_slice(), &self.after].concat()
+    }
+
+    /// The most tokens that [`Self::tokens`] gives.
+    pub fn len(&self) -> usize {
+        self.before.len() + 1 + self.after.len()
+    }
+}

@@ -1,0 +1,90 @@
+//! What was heard in one window: its timed words, and whether to trust them.
+
+use super::levels::FRAME_RATE;
+use super::prefix::Language;
+use super::times::boundaries;
+use super::windows::Window;
+use super::words::words;
+use crate::engine::transcribe::Word;
+use crate::lm::Alignment;
+use crate::search::seq2seq::Hypothesis;
+use crate::text::Tokenizer;
+
+/// No token is spoken for this many loud frames. If one has as many, speech was passed over.
+const LONGEST_TOKEN: usize = 3 * FRAME_RATE / 2;
+/// A pause of this many frames cannot be inside a word.
+const LONGEST_CLOSURE: usize = FRAME_RATE / 2;
+
+/// What is wrong with a reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// The search fell into a loop, or ran out of room.
+    Broken,
+    /// Some sound has no words. It may be music, or speech that Whisper skipped.
+    Gap,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub words: Vec<Word>,
+    pub doubt: Option<Doubt>,
+    /// `None` if there is no speech.
+    pub language: Option<Language>,
+}
+
+/// What the network makes of a hypothesis, with no language model.
+pub struct Evidence {
+    /// Each token's score, and then the end's.
+    pub scores: Vec<f32>,
+    /// The attention of the rows that predict them.
+    pub alignment: Alignment,
+    /// The probability that the window has no speech.
+    pub no_speech: f32,
+}
+
+impl Evidence {
+    /// Whether the words are Whisper's invention. It thinks some real speech is none, but is then sure of the words.
+    fn is_invented(&self, window: &Window) -> bool {
+        let mean = self.scores.iter().sum::<f32>() / self.scores.len() as f32;
+        self.no_speech > 0.6 && (mean < -1.0 || window.levels.range() < 10.0 && mean < -0.5)
+    }
+}
+
+/// The frames, within `first..end`, of the loudest run of sound that has no long pause.
+fn spoken(window: &Window, first: usize, end: usize) -> (usize, usize) {
+    let loud: Vec<usize> = window.levels.loud(first..end).collect();
+    let longest = loud.chunk_by(|a, b| b - a < LONGEST_CLOSURE).max_by_key(|run| run.len());
+    longest.map_or((first, end), |run| (run[0].saturating_sub(2).max(first), end.min(run[run.len() - 1] + 3)))
+}
+
+impl Reading {
+    pub fn new(
+        window: &Window,
+        hypothesis: &Hypothesis,
+        evidence: &Evidence,
+        language: &Language,
+        tokenizer: &dyn Tokenizer,
+    ) -> Self {
+        let frames = window.levels.len().min(evidence.alignment.frames);
+        let mut spelt = words(tokenizer, &hypothesis.tokens);
+        if evidence.is_invented(window) || !spelt.iter().any(|word| word.text.contains(char::is_alphanumeric)) {
+            return Self::default();
+        }
+        let bounds = boundaries(&evidence.alignment, evidence.scores.len(), frames);
+        let has_gap = bounds.windows(2).any(|token| window.levels.loud(token[0]..token[1]).count() > LONGEST_TOKEN);
+        let words = spelt.drain(..).map(|word| {
+            let (first, end) = spoken(window, bounds[word.tokens.start], bounds[word.tokens.end]);
+            let confidence = evidence.scores[word.tokens].iter().sum::<f32>().exp();
+            Word {
+                text: word.text,
+                start: window.time(first),
+                end: window.time(end),
+                confidence,
+                attached: word.attached,
+            }
+        });
+        let doubt =
+            if hypothesis.looped || hypothesis.truncated { Some(Doubt::Broken) } else { has_gap.then_some(Doubt::Gap) };
+        Self { words: words.collect(), doubt, language: Some(language.clone()) }
+    }
+}
