@@ -5,11 +5,13 @@
 mod bleu;
 mod chrf;
 mod edits;
+mod normalise;
 mod overlap;
 mod transcripts;
 
 pub use bleu::Bleu;
 pub use chrf::Chrf;
 pub use edits::{Errors, character_errors, word_errors};
+pub use normalise::normalise;
 pub use overlap::Overlap;
 pub use transcripts::{Layout, Pair, Transcripts, read_pairs};

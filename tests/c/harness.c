@@ -12,7 +12,7 @@ lugha_error *error;
 static struct {
     const char *name;
     void (*run)(void);
-} cases[128];
+} cases[256];
 static size_t case_count;
 static const char *root;
 static jmp_buf skip;

@@ -26,8 +26,8 @@ fn json_holds_the_peers_figures() {
         ("wer", "errors", "word_errors"),
         ("cer", "errors", "character_errors"),
     ] {
-        let object: Value =
-            serde_json::from_slice(&eval(&[metric, "--json"], &references, &hypotheses).stdout).unwrap();
+        let arguments = &[metric, "--json", "--exact"][..if field == "errors" { 3 } else { 2 }];
+        let object: Value = serde_json::from_slice(&eval(arguments, &references, &hypotheses).stdout).unwrap();
         let difference = object[field].as_f64().unwrap() - expected["corpus"][name].as_f64().unwrap();
         assert!(difference.abs() < 1e-9, "{object}");
     }
@@ -42,11 +42,19 @@ fn ids_are_not_counted_as_words() {
 }
 
 #[test]
+fn only_what_was_said_counts_by_default() {
+    let output = eval(&["wer"], "U_1 <UNK> IT'S A WELL KNOWN PORT\n", "U_1 “It’s a well-known fort.”\n");
+    assert!(output.stdout.starts_with(b"WER 20.00% (1 errors in 5 words") && output.stderr.is_empty(), "{output:?}");
+    assert!(eval(&["cer"], "u1 你好世界\n", "u1 你好，世界。\n").stdout.starts_with(b"CER 0.00%"));
+}
+
+#[test]
 fn another_letter_case_is_named_and_can_be_ignored() {
-    let output = eval(&["wer"], "u1 good day\n", "u1 GOOD DAY\n");
+    let output = eval(&["wer", "--exact"], "u1 good day\n", "u1 GOOD DAY\n");
     assert!(output.stdout.starts_with(b"WER 100.00%"));
     assert!(String::from_utf8_lossy(&output.stderr).contains("--ignore-case"));
-    assert!(eval(&["wer", "--ignore-case"], "u1 good day\n", "u1 GOOD DAY\n").stdout.starts_with(b"WER 0.00%"));
+    let output = eval(&["wer", "--exact", "--ignore-case"], "u1 good day\n", "u1 GOOD DAY.\n");
+    assert!(output.stdout.starts_with(b"WER 50.00%"));
 }
 
 #[test]

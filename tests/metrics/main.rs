@@ -4,5 +4,6 @@
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod normalising;
 mod pairs;
 mod scores;

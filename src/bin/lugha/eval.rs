@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use lugha::Error;
-use lugha::metrics::{Bleu, Chrf, Errors, Layout, Pair, character_errors, read_pairs, word_errors};
+use lugha::metrics::{Bleu, Chrf, Errors, Layout, Pair, character_errors, normalise, read_pairs, word_errors};
 use lugha::text::nfc;
 use serde_json::{Value, json};
 
@@ -21,7 +21,7 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Metric {
-    /// Word error rate
+    /// Word error rate, leaving letter case and punctuation aside
     Wer(Transcripts),
     /// Character error rate, counting one space between words
     Cer(Transcripts),
@@ -56,6 +56,9 @@ struct Transcripts {
     /// Leave out references whose id has no hypothesis
     #[arg(long)]
     present: bool,
+    /// Count letter case, punctuation and tags such as <UNK> too
+    #[arg(long)]
+    exact: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -84,24 +87,32 @@ impl Files {
             return Err(Failure::Usage("only one of the two files can be standard input".into()));
         }
         let (references, hypotheses) = (lines_of(&self.reference)?, lines_of(&self.hypothesis)?);
-        let mut pairs = read_pairs(references, hypotheses, layout, only_present, terminal.monitor())?;
+        Ok(read_pairs(references, hypotheses, layout, only_present, terminal.monitor())?)
+    }
+
+    /// Obeys `--ignore-case`, or points to it where it seems to be missing.
+    fn settle_case(&self, pairs: &mut [Pair], terminal: &Terminal) {
         if self.ignore_case {
-            for Pair { reference, hypothesis, .. } in &mut pairs {
-                (*reference, *hypothesis) = (reference.to_lowercase(), hypothesis.to_lowercase());
-            }
+            rewrite(pairs, str::to_lowercase);
         } else if in_capitals(pairs.iter().map(|pair| &pair.reference))
             .zip(in_capitals(pairs.iter().map(|pair| &pair.hypothesis)))
             .is_some_and(|(reference, hypothesis)| reference != hypothesis)
         {
             terminal.monitor().warn("only one of the files is in capitals, which counts against it; see --ignore-case");
         }
-        Ok(pairs)
+    }
+}
+
+fn rewrite(pairs: &mut [Pair], change: fn(&str) -> String) {
+    for Pair { reference, hypothesis, .. } in pairs {
+        (*reference, *hypothesis) = (change(reference), change(hypothesis));
     }
 }
 
 /// Like sacreBLEU, BLEU and chrF compare text as it is, so unlike forms of accents are pointed out.
 fn translations(files: &Files, terminal: &Terminal) -> Result<Vec<Pair>, Failure> {
-    let pairs = files.pairs(Some(Layout::Plain), false, terminal)?;
+    let mut pairs = files.pairs(Some(Layout::Plain), false, terminal)?;
+    files.settle_case(&mut pairs, terminal);
     let composed = |side: fn(&Pair) -> &str| pairs.iter().map(side).all(|line| nfc(line) == line);
     if composed(|pair| &pair.reference) != composed(|pair| &pair.hypothesis) {
         terminal.monitor().warn("only one of the files is in Unicode NFC, so accents that look alike may not match");
@@ -117,7 +128,7 @@ fn in_capitals<'a>(lines: impl Iterator<Item = &'a String> + Clone) -> Option<bo
 }
 
 fn error_rate(
-    Transcripts { files, format, present }: &Transcripts,
+    Transcripts { files, format, present, exact }: &Transcripts,
     name: &str,
     units: &str,
     compare: fn(&str, &str) -> Errors,
@@ -127,7 +138,12 @@ fn error_rate(
         Format::Kaldi => Layout::Kaldi,
         Format::Plain => Layout::Plain,
     });
-    let pairs = files.pairs(layout, *present, terminal)?;
+    let mut pairs = files.pairs(layout, *present, terminal)?;
+    if *exact {
+        files.settle_case(&mut pairs, terminal);
+    } else {
+        rewrite(&mut pairs, normalise);
+    }
     if let Some(Pair { id, .. }) =
         pairs.iter().find(|pair| pair.reference.len().min(pair.hypothesis.len()) > LINE_LIMIT)
     {
@@ -154,7 +170,7 @@ fn error_rate(
     let object = json!({
         "metric": name.to_lowercase(), "score": score, "errors": total, "substitutions": substitutions,
         "deletions": deletions, "insertions": insertions, "reference_length": reference_length,
-        "sentences": sentences, "wrong_sentences": wrong,
+        "sentences": sentences, "wrong_sentences": wrong, "normalised": !exact,
     });
     Ok((line, object))
 }
