@@ -24,6 +24,7 @@ use std::sync::Arc;
 pub use settings::{Settings, Task};
 pub use transcript::{Event, Segment, Segmenter, Summary, Transcript, Word, text_of};
 
+use super::adapt::Session;
 use super::network::Speech;
 use crate::audio::Recording;
 use crate::base::{Error, Monitor, Result};
@@ -59,6 +60,14 @@ impl Transcriber {
     pub fn sampling_rate(&self) -> u32 {
         match &self.0 {
             Family::Whisper(_) => whisper::SAMPLING_RATE,
+        }
+    }
+
+    /// Goes on from `session`, which must be of one of the transcriber's language models, or of none if it has none.
+    /// A session that learns does so from all that is transcribed, in order.
+    pub fn set_session(&mut self, session: Session, monitor: &Monitor) -> Result<()> {
+        match &mut self.0 {
+            Family::Whisper(recogniser) => recogniser.set_session(session, monitor),
         }
     }
 

@@ -4,6 +4,7 @@
 //! tokens and without the text before them. Word times come from the decoder's attention.
 
 mod decoder;
+mod fusion;
 mod join;
 mod levels;
 mod listener;
@@ -25,15 +26,15 @@ pub use tune::tune;
 use super::{Event, Settings};
 use crate::audio::Recording;
 use crate::base::{Device, Error, Monitor, Result};
-use crate::compose::fusion::adapt;
+use crate::engine::adapt::Session;
 use crate::lm::{Model, ScorerOptions};
 use crate::neural::Network;
 use decoder::Decoder;
+use fusion::Fusion;
 use levels::{FRAME, FRAME_RATE};
 use listener::Listener;
 use prefix::Prefix;
-use reading::Reading;
-use search::{Search, Searches};
+use search::Searches;
 use windows::{Item, Window, Windows};
 use writer::Writer;
 
@@ -68,27 +69,26 @@ impl Whisper {
         })
     }
 
-    /// Takes `recordings` through each of `passes`, a batch of windows at a time. `hear` gives one pass's readings
-    /// of a batch, and `on` gets the pass, the recording and the event.
+    /// Takes `recordings` through each of `passes`, a batch of windows at a time. `on` gets the pass, the recording
+    /// and the event.
     fn run(
         &mut self,
         recordings: &mut dyn Iterator<Item = Result<Recording>>,
-        passes: usize,
+        passes: &mut [Fusion],
         monitor: &Monitor,
-        hear: &mut dyn FnMut(&mut Listener, &Searches, usize, &[&Window]) -> Result<Vec<Reading>>,
         on: &mut dyn FnMut(usize, usize, Event) -> Result<()>,
     ) -> Result<()> {
         self.listener.reset()?;
         let mut windows = Windows::new(recordings, self.longest);
-        let mut writers: Vec<Writer> = (0..passes).map(|_| Writer::default()).collect();
+        let mut writers: Vec<Writer> = passes.iter().map(|_| Writer::default()).collect();
         loop {
             let items = windows.batch(self.listener.batch_size, monitor)?;
             if items.is_empty() {
                 return self.listener.forget();
             }
             let batch: Vec<&Window> = items.iter().filter_map(Item::window).collect();
-            for (pass, writer) in writers.iter_mut().enumerate() {
-                let mut readings = hear(&mut self.listener, &self.searches, pass, &batch)?.into_iter();
+            for (pass, (fusion, writer)) in passes.iter_mut().zip(&mut writers).enumerate() {
+                let mut readings = fusion.hear(&mut self.listener, &self.searches, &batch, monitor)?.into_iter();
                 for item in &items {
                     let mut finish = |seconds| std::mem::take(writer).finish(seconds, self.listener.language());
                     let (recording, segments, last) = match item {
@@ -126,7 +126,7 @@ impl Whisper {
 /// Whisper, its language models, and working memory.
 pub struct Recogniser {
     whisper: Whisper,
-    search: Search,
+    fusion: Fusion,
 }
 
 impl Recogniser {
@@ -138,10 +138,11 @@ impl Recogniser {
         monitor: &Monitor,
     ) -> Result<Self> {
         let whisper = Whisper::new(network, settings, threads, monitor)?;
-        let (info, costs) = (network.info(), settings.word_costs());
-        let bridge = |(lm, weight)| Ok((adapt(Arc::clone(lm), Arc::clone(&info.tokenizer), info.end, &costs)?, weight));
-        let parts = lms.iter().zip(settings.weights(lms.len())).map(bridge).collect::<Result<Vec<_>>>()?;
-        Ok(Self { search: whisper.searches.with(&parts)?, whisper })
+        Ok(Self { whisper, fusion: Fusion::new(network.info(), lms, settings, monitor)? })
+    }
+
+    pub fn set_session(&mut self, session: Session, monitor: &Monitor) -> Result<()> {
+        self.fusion.set_session(session, monitor)
     }
 
     pub fn transcribe(
@@ -150,9 +151,7 @@ impl Recogniser {
         monitor: &Monitor,
         on: &mut dyn FnMut(usize, Event) -> Result<()>,
     ) -> Result<()> {
-        let Self { whisper, search } = self;
-        let mut hear =
-            |listener: &mut Listener, _: &Searches, _, batch: &[&Window]| listener.hear(batch, search, monitor);
-        whisper.run(recordings, 1, monitor, &mut hear, &mut |_, recording, event| on(recording, event))
+        let passes = std::slice::from_mut(&mut self.fusion);
+        self.whisper.run(recordings, passes, monitor, &mut |_, recording, event| on(recording, event))
     }
 }

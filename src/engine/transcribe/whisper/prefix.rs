@@ -6,19 +6,6 @@ use crate::lm::Info;
 use crate::neural::WhisperConfig;
 use crate::text::Token;
 
-/// English names, and other codes, of Whisper's languages.
-const NAMES: &str = "afrikaans:af albanian:sq amharic:am arabic:ar armenian:hy assamese:as azerbaijani:az bashkir:ba \
-    basque:eu belarusian:be bengali:bn bosnian:bs breton:br bulgarian:bg burmese:my cantonese:yue catalan:ca chinese:zh \
-    croatian:hr czech:cs danish:da dutch:nl english:en estonian:et faroese:fo fil:tl filipino:tl finnish:fi french:fr \
-    galician:gl georgian:ka german:de greek:el gujarati:gu haitian:ht hausa:ha hawaiian:haw hebrew:he hindi:hi \
-    hungarian:hu icelandic:is indonesian:id italian:it japanese:ja javanese:jw jv:jw kannada:kn kazakh:kk khmer:km \
-    kiswahili:sw korean:ko lao:lo latin:la latvian:lv lingala:ln lithuanian:lt luxembourgish:lb macedonian:mk \
-    malagasy:mg malay:ms malayalam:ml maltese:mt mandarin:zh maori:mi marathi:mr mongolian:mn nb:no nepali:ne \
-    norwegian:no nynorsk:nn occitan:oc pashto:ps persian:fa polish:pl portuguese:pt punjabi:pa romanian:ro russian:ru \
-    sanskrit:sa serbian:sr shona:sn sindhi:sd sinhala:si slovak:sk slovenian:sl somali:so spanish:es sundanese:su \
-    swahili:sw swedish:sv tagalog:tl tajik:tg tamil:ta tatar:tt telugu:te thai:th tibetan:bo turkish:tr turkmen:tk \
-    ukrainian:uk urdu:ur uzbek:uz vietnamese:vi welsh:cy yiddish:yi yoruba:yo";
-
 /// A recording's language.
 #[derive(Clone, Debug)]
 pub struct Language {
@@ -40,26 +27,22 @@ pub struct Prefix {
 
 /// The language that `name` stands for, such as "sw", "sw-KE" or "Swahili".
 fn find_language(config: &WhisperConfig, name: &str) -> Result<Language> {
-    let lower = name.trim().to_lowercase();
-    let stem = lower.split(['-', '_', ' ']).next().unwrap_or_default();
-    let code = NAMES.split(' ').find_map(|pair| pair.strip_prefix(stem)?.strip_prefix(':')).unwrap_or(stem);
-    if !config.multilingual {
-        let english = (code == "en").then(|| Language { code: code.into(), token: None, probability: None });
-        return english.ok_or_else(|| Error::invalid(format!("this model knows only English, not {name:?}")));
-    }
-    let listed = |wanted: &str| config.languages.iter().find(|(code, _)| code == wanted);
-    let (code, token) = listed(&lower).or_else(|| listed(code)).ok_or_else(|| {
+    let stem = name.trim().split(['-', '_']).next().unwrap_or_default();
+    let (code, token) = config.find_language(name).or_else(|| config.find_language(stem)).ok_or_else(|| {
+        if !config.multilingual {
+            return Error::invalid(format!("this model knows only English, not {name:?}"));
+        }
         let mut codes: Vec<&str> = config.languages.iter().map(|(code, _)| code.as_str()).collect();
         codes.sort_unstable();
         Error::invalid(format!("the model has no language {name:?}; choose the closest of {}", codes.join(" ")))
     })?;
-    Ok(Language { code: code.clone(), token: Some(*token), probability: None })
+    Ok(Language { code: code.clone(), token: config.multilingual.then_some(*token), probability: None })
 }
 
 impl Prefix {
     pub fn new(config: &WhisperConfig, info: &Info, settings: &Settings, monitor: &Monitor) -> Result<Self> {
         let named = settings.language.as_deref().or(config.language.as_deref());
-        let language = match named.or((!config.multilingual).then_some("en")) {
+        let language = match named {
             Some(name) if !name.eq_ignore_ascii_case("auto") => Some(find_language(config, name)?),
             _ if config.multilingual => None,
             _ => Some(find_language(config, "en")?),

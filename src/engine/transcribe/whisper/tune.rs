@@ -4,18 +4,13 @@
 //! its trials, which share the encoder's work and most of the decoder's. The first round is a coarse grid,
 //! and the later ones try the neighbours of the best point.
 
-use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::listener::Listener;
-use super::search::Searches;
-use super::windows::Window;
+use super::fusion::Fusion;
 use super::{SAMPLING_RATE, Whisper};
 use crate::audio::Recording;
 use crate::base::{Monitor, Result};
-use crate::compose::bridge::WordBridge;
-use crate::compose::fusion::adapt;
 use crate::engine::transcribe::{Event, Settings, Tuned, text_of};
 use crate::lm::Model;
 use crate::metrics::{Errors, character_errors, normalise, word_errors};
@@ -44,14 +39,10 @@ impl Outcome {
 
 struct Tuner<'a> {
     whisper: Whisper,
-    bridged: Vec<Arc<dyn Model>>,
+    fusion: Fusion,
     given: &'a Settings,
     examples: &'a [(&'a Path, &'a str)],
     monitor: &'a Monitor,
-}
-
-fn word_bridge(model: &Arc<dyn Model>) -> Option<&WordBridge> {
-    (&**model as &dyn Any).downcast_ref()
 }
 
 fn rounded(value: f32) -> f32 {
@@ -61,24 +52,13 @@ fn rounded(value: f32) -> f32 {
 impl Tuner<'_> {
     /// The errors under each of `trials`.
     fn round(&mut self, number: usize, trials: &[Settings]) -> Result<Vec<Outcome>> {
-        let mut searches = Vec::new();
-        for settings in trials {
-            let priced = |model: &Arc<dyn Model>| match word_bridge(model) {
-                Some(bridge) => Ok(Arc::new(bridge.with_costs(&settings.word_costs())?) as Arc<dyn Model>),
-                None => Ok(Arc::clone(model)),
-            };
-            let models = self.bridged.iter().map(priced).collect::<Result<Vec<_>>>()?;
-            let parts: Vec<_> = models.into_iter().zip(settings.lm_weights.iter().copied()).collect();
-            searches.push(self.whisper.searches.with(&parts)?);
-        }
+        let mut passes =
+            trials.iter().map(|settings| self.fusion.with_settings(settings)).collect::<Result<Vec<_>>>()?;
         let Self { examples, monitor, .. } = *self;
         let (quiet, stage) = (monitor.clone().with_progress(|_| {}), format!("round {number}"));
         let mut recordings = examples.iter().map(|(path, _)| Recording::open(path, SAMPLING_RATE));
         let (mut outcomes, mut words) = (vec![Outcome::default(); trials.len()], vec![Vec::new(); trials.len()]);
-        let mut hear = |listener: &mut Listener, _: &Searches, trial: usize, batch: &[&Window]| {
-            listener.hear(batch, &mut searches[trial], &quiet)
-        };
-        self.whisper.run(&mut recordings, trials.len(), &quiet, &mut hear, &mut |trial, example, event| {
+        self.whisper.run(&mut recordings, &mut passes, &quiet, &mut |trial, example, event| {
             match event {
                 Event::Segment(segment) => words[trial].extend(segment.words),
                 Event::Failed(error) => return Err(error),
@@ -96,7 +76,7 @@ impl Tuner<'_> {
         })?;
         for (settings, outcome) in trials.iter().zip(&outcomes) {
             let mut values = format!("lm_weights {:?}", settings.lm_weights);
-            if self.has_words() {
+            if self.fusion.has_words() {
                 let costs = settings.word_costs();
                 values += &format!(", word_bonus {}, unknown_penalty {}", costs.word_bonus, costs.unknown_penalty);
             }
@@ -105,17 +85,13 @@ impl Tuner<'_> {
         Ok(outcomes)
     }
 
-    fn has_words(&self) -> bool {
-        self.bridged.iter().any(|model| word_bridge(model).is_some())
-    }
-
     /// `settings` with the weights of `lms` multiplied, and the costs moved, wherever the user left them open.
     fn moved(&self, settings: &Settings, lms: &[usize], scale: f32, bonus: f32, penalty: f32) -> Settings {
         let mut moved = settings.clone();
         for &lm in lms.iter().filter(|&&lm| lm >= self.given.lm_weights.len()) {
             moved.lm_weights[lm] = rounded(settings.lm_weights[lm] * scale);
         }
-        if self.has_words() {
+        if self.fusion.has_words() {
             let costs = settings.word_costs();
             moved.word_bonus = self.given.word_bonus.or(Some(rounded(costs.word_bonus + bonus)));
             moved.unknown_penalty =
@@ -128,7 +104,7 @@ impl Tuner<'_> {
     fn neighbours(&self, best: &Settings) -> Vec<Settings> {
         let mut points = Vec::new();
         for way in [1.0, -1.0] {
-            points.extend((0..self.bridged.len()).map(|lm| self.moved(best, &[lm], 1.4f32.powf(way), 0.0, 0.0)));
+            points.extend((0..best.lm_weights.len()).map(|lm| self.moved(best, &[lm], 1.4f32.powf(way), 0.0, 0.0)));
             points.push(self.moved(best, &[], 1.0, 1.5 * way, 0.0));
             points.push(self.moved(best, &[], 1.0, 0.0, 4.0 * way));
         }
@@ -149,10 +125,8 @@ pub fn tune(
     whisper.listener.remembers = true;
     whisper.listener.batch_size = settings.batch_size.unwrap_or(BATCH_SIZE);
     whisper.decoder.lock().allowance = SHARED_STATES;
-    let (info, costs) = (network.info(), settings.word_costs());
-    let bridge = |lm: &Arc<dyn Model>| adapt(Arc::clone(lm), Arc::clone(&info.tokenizer), info.end, &costs);
-    let mut tuner =
-        Tuner { whisper, bridged: lms.iter().map(bridge).collect::<Result<_>>()?, given: settings, examples, monitor };
+    let fusion = Fusion::new(network.info(), lms, settings, monitor)?;
+    let mut tuner = Tuner { whisper, fusion, given: settings, examples, monitor };
 
     let (start, all) =
         (Settings { lm_weights: settings.weights(lms.len()), ..settings.clone() }, Vec::from_iter(0..lms.len()));
