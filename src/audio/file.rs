@@ -9,7 +9,7 @@ use symphonia::core::errors::Error as Fault;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::well_known as containers;
 use symphonia::core::formats::{FormatId, FormatOptions, FormatReader, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream, MediaSourceStreamOptions, SeekBuffered};
+use symphonia::core::io::{MediaSource, MediaSourceStream, MediaSourceStreamOptions, ReadOnlySource, SeekBuffered};
 use symphonia::core::meta::MetadataOptions;
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, TimeBase};
@@ -19,6 +19,8 @@ use crate::base::{Error, ErrorKind, Result};
 
 /// Seconds by which a file's own account of times and lengths may be out.
 const SLACK: f64 = 0.1;
+/// How Matroska and WebM files open.
+const MATROSKA: &[u8] = b"\x1a\x45\xdf\xa3";
 
 /// What comes next in a file.
 pub(super) enum Piece<'a> {
@@ -55,6 +57,8 @@ pub(super) struct File {
     track: Track,
     /// A packet that waits behind the gap before it.
     held: Option<Packet>,
+    /// The latest end of a packet of another track, in seconds if the tracks share a clock.
+    others_end: f64,
     samples: Vec<f32>,
 }
 
@@ -69,16 +73,23 @@ impl File {
         }
         formats::refuse_container(&start).map_or(Ok(()), Err)?;
         stream.seek_buffered_rev(start.len());
+        if start.starts_with(MATROSKA) {
+            // If its reader knows the size of a cut-off file, it gives up at the start.
+            stream = MediaSourceStream::new(Box::new(ReadOnlySource::new(stream)), MediaSourceStreamOptions::default());
+        }
         let probe = symphonia::default::get_probe();
         let reader =
             guarded(|| probe.probe(&Hint::new(), stream, FormatOptions::default(), MetadataOptions::default()));
         let reader = reader.map_err(|fault| match fault {
             _ if !is_seekable && start.get(4..8) == Some(b"ftyp") => mp4_in_a_pipe(),
             Fault::Unsupported(feature) if feature.contains("no suitable format") => formats::refuse_unknown(),
+            Fault::Unsupported(feature) if feature.contains("missing moov") => {
+                Error::bad_input("the file lacks its index, so it is cut off or was never finished")
+            }
             fault => error(fault),
         })?;
         let (container, track) = (reader.format_info().format, Track::choose(&*reader)?);
-        Ok(Self { reader: Some(reader), container, track, held: None, samples: Vec::new() })
+        Ok(Self { reader: Some(reader), container, track, held: None, others_end: 0.0, samples: Vec::new() })
     }
 
     /// The length, perhaps estimated.
@@ -103,7 +114,11 @@ impl File {
                         return Ok(if is_damage { Piece::Damage(gap) } else { Piece::Pause(gap) });
                     }
                 }
-                Ok(Some(_)) => {}
+                Ok(Some(other)) => {
+                    let end = other.pts.saturating_add(other.dur);
+                    let end = self.track.time_base.map_or(0.0, |base| base.calc_time_saturating(end).as_secs_f64());
+                    self.others_end = self.others_end.max(end);
+                }
                 Ok(None) => return Ok(Piece::End(self.end(false))),
                 Err(Fault::ResetRequired) => self.track = Track::choose(&**reader)?,
                 Err(Fault::IoError(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => {
@@ -128,6 +143,11 @@ impl File {
                 Some(format!("it should last {promised:.1} s, so it is cut off or damaged"))
             }
             Some(_) if is_wave && sound_follows(stream) => Some("more sound follows than its header says".into()),
+            // Its reader is surprised by every end, and its stated length is that of the longest track.
+            None if self.container == containers::FORMAT_ID_MKV => {
+                let reached = self.others_end.max(self.track.origin.unwrap_or(0.0) + self.track.position);
+                self.track.seconds.is_some_and(|stated| reached + 2.0 * SLACK < stated).then(|| "it is cut off".into())
+            }
             None if abrupt && !is_wave => Some("it is cut off".into()),
             _ => None,
         }

@@ -52,7 +52,7 @@ pub fn samples_of(path: &Path) -> Result<Vec<f32>> {
 /// The cosine of the angle between two signals, at the best of the delays of `found` up to `latest`.
 pub fn likeness(found: &[f32], wanted: &[f32], latest: usize) -> f32 {
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-    let probe = &wanted[wanted.len() / 2..][..2_000];
+    let probe = &wanted[wanted.len() / 2..][..wanted.len() / 8];
     let fit = |delay: &usize| dot(&found[wanted.len() / 2 + delay..], probe);
     let found = &found[(0..=latest).max_by(|a, b| fit(a).total_cmp(&fit(b))).unwrap()..];
     let shared = found.len().min(wanted.len());

@@ -24,7 +24,7 @@ def sweep(rate: int, seconds: int = SECONDS) -> npt.NDArray[np.float32]:
 
 
 def encode(name: str, codec: str, rate: int, video: bool = False) -> None:
-    with av.open(str(HERE / name), "w", options={"fflags": "+bitexact"}) as container:
+    with av.open(str(HERE / name), "w") as container:
         if video:
             pictures = container.add_stream("mpeg4", rate=1, width=16, height=16)
         sound = container.add_stream(codec, rate=rate, layout="mono", bit_rate=16_000)
@@ -45,7 +45,7 @@ def features(bins: int, seconds: int) -> list[list[float]]:
 
 soundfile.write(HERE / "sweep.flac", sweep(8_000), 8_000, subtype="PCM_S8")
 soundfile.write(HERE / "sweep.ogg", sweep(22_050), 22_050, compression_level=1.0)
-encode("sweep.mp3", "libmp3lame", 16_000)
+soundfile.write(HERE / "sweep.mp3", sweep(16_000), 16_000, compression_level=0.9)
 encode("sweep-video.mp4", "aac", 16_000, video=True)
 encode("sweep-video.mkv", "aac", 16_000, video=True)
 encode("sweep.opus", "libopus", 48_000)
