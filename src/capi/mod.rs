@@ -24,6 +24,17 @@ macro_rules! with_networks {
     };
 }
 
+/// As `with_networks`, for a build that has audio too.
+macro_rules! with_speech {
+    ($with:expr) => {{
+        #[cfg(all(feature = "audio", feature = "neural"))]
+        let value = $with;
+        #[cfg(not(all(feature = "audio", feature = "neural")))]
+        let value = Err(crate::Error::unsupported("transcription needs the features \"audio\" and \"neural\"").into());
+        value
+    }};
+}
+
 mod arguments;
 mod guard;
 mod host_scorer;

@@ -66,7 +66,7 @@ pub struct lugha_open_options {
 }
 
 /// Runs `body` with the library's form of the options. The monitor is heard until it returns.
-unsafe fn with_options<T>(
+pub(super) unsafe fn with_options<T>(
     options: *const lugha_open_options,
     monitor: *const lugha_monitor,
     body: impl FnOnce(&OpenOptions) -> Result<T>,
@@ -134,6 +134,22 @@ impl Drop for Loan {
     }
 }
 
+/// Takes over the host's buffer at once, so that it is released whatever fails, and gives the way to its bytes.
+pub(super) unsafe fn borrow_buffer(
+    bytes: *const c_void,
+    length: usize,
+    release: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
+    user_data: *mut c_void,
+) -> impl FnOnce(LoadMode) -> Result<Bytes> {
+    // SAFETY: the ABI's contract, which here keeps the bytes alive until `release`.
+    let bytes = unsafe { array(bytes.cast::<u8>(), length, "bytes") };
+    let loan = release.map(|release| Loan { bytes: bytes.clone().unwrap_or_default(), release, user_data });
+    move |mode| match (bytes?, loan) {
+        (_, Some(loan)) if mode != LoadMode::Copy => Ok(Bytes::from_owner(loan)),
+        (bytes, _loan) => Bytes::copy_of(bytes),
+    }
+}
+
 /// Opens a `.lugha` or ARPA file that lies in memory. If `release` is NULL, the bytes are copied.
 /// Otherwise they are used in place (best aligned to 64), and must not change until
 /// `release(user_data)` is called: exactly once, on any thread, even if this call fails.
@@ -148,24 +164,19 @@ pub unsafe extern "C" fn lugha_model_open_buffer(
     model: *mut *mut lugha_model,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
-    // SAFETY: the ABI's contract, which here keeps the bytes alive until `release`.
+    // SAFETY: the ABI's contract.
     unsafe {
-        let bytes = array(bytes.cast::<u8>(), length, "bytes");
-        let loan = release.map(|release| Loan { bytes: bytes.clone().unwrap_or_default(), release, user_data });
+        let bytes = borrow_buffer(bytes, length, release, user_data);
         lugha_model::create(model, error, || {
             with_options(options, monitor, |options| {
-                let bytes = match (bytes?, loan) {
-                    (_, Some(loan)) if options.load_mode != LoadMode::Copy => Bytes::from_owner(loan),
-                    (bytes, _loan) => Bytes::copy_of(bytes)?,
-                };
-                engine::open_bytes(bytes, "the buffer", options)
+                engine::open_bytes(bytes(options.load_mode)?, "the buffer", options)
             })
         })
     }
 }
 
 /// The file behind a descriptor, which stays the host's.
-unsafe fn duplicate(descriptor: c_int) -> Result<File> {
+pub(super) unsafe fn duplicate(descriptor: c_int) -> Result<File> {
     let not_open = || Error::invalid(format!("{descriptor} is not an open file descriptor"));
     if descriptor < 0 {
         return Err(not_open());

@@ -100,6 +100,22 @@ impl Default for lugha_translator_options {
     }
 }
 
+/// A count called `name`, unless it is unset.
+#[cfg(feature = "neural")]
+pub(super) fn count(value: i32, name: &str) -> crate::Result<Option<usize>> {
+    match value {
+        LUGHA_UNSET => Ok(None),
+        0.. => Ok(Some(value as usize)),
+        _ => Err(crate::Error::invalid(format!("`{name}` is {value}"))),
+    }
+}
+
+/// A number, unless it is unset.
+#[cfg(feature = "neural")]
+pub(super) fn number(value: f32) -> Option<f32> {
+    (!value.is_nan()).then_some(value)
+}
+
 #[cfg(feature = "neural")]
 impl lugha_translator_options {
     pub(super) unsafe fn settings(&self) -> crate::Result<crate::engine::translate::Settings> {
@@ -107,12 +123,6 @@ impl lugha_translator_options {
         use crate::engine::translate::{LongInput, Settings, Stopping};
 
         check_reserved(self.reserved)?;
-        let count = |value: i32, name: &str| match value {
-            LUGHA_UNSET => Ok(None),
-            0.. => Ok(Some(value as usize)),
-            _ => Err(crate::Error::invalid(format!("`{name}` is {value}"))),
-        };
-        let number = |value: f32| (!value.is_nan()).then_some(value);
         // SAFETY: the ABI's contract.
         let text = |pointer, name| unsafe { optional_text(pointer, name) }.map(|text| text.map(String::from));
         let stopping =

@@ -3,12 +3,16 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use lugha::Error;
 use lugha::base::{Device, Input, Level, LoadMode, Monitor, Precision, Progress};
 use lugha::engine::OpenOptions;
+use lugha::lm::Model;
+use lugha::metrics::Transcripts;
+use lugha::ngram::{EstimateOptions, estimate};
 use lugha::text::Lines;
 
 /// Why a subcommand stopped.
@@ -81,6 +85,12 @@ impl Terminal {
         &self.monitor
     }
 
+    /// Runs `print` with the progress bar out of its way.
+    #[cfg(all(feature = "audio", feature = "neural"))]
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
+    }
+
     /// Takes the progress bar off the screen, before results are printed there.
     pub fn clear(&self) {
         self.bar.finish_and_clear();
@@ -116,6 +126,67 @@ pub fn lines_of(path: &Path) -> lugha::Result<Lines> {
 /// `paths`, or standard input if there are none.
 pub fn or_standard_input(paths: Vec<PathBuf>) -> Vec<PathBuf> {
     if paths.is_empty() { vec![PathBuf::from("-")] } else { paths }
+}
+
+/// The text of each of `ids`, from the `ID TEXT` lines at `path`.
+pub fn references_of<'a>(path: &Path, ids: impl Iterator<Item = &'a str>) -> lugha::Result<Vec<String>> {
+    let transcripts = Transcripts::read(lines_of(path)?)?;
+    let missing = |id| Error::bad_input(format!("no line has the id {id:?}; each line must be `ID TEXT`"));
+    ids.map(|id| transcripts.get(id).map(String::from).ok_or_else(|| missing(id).at(path.display()))).collect()
+}
+
+/// Finds what would go wrong with a tuner's `output` before the long work starts. Only settings are ever replaced.
+pub fn check_settings_output(output: &Path, is_settings: fn(&Path) -> bool) -> Result<(), Failure> {
+    const LARGEST_SETTINGS: u64 = 1 << 20;
+    let is_other_file =
+        |old: std::fs::Metadata| old.is_file() && (old.len() > LARGEST_SETTINGS || !is_settings(output));
+    if output.is_dir() || output.metadata().is_ok_and(is_other_file) {
+        return Err(Failure::Usage(format!(
+            "{} exists and holds no settings; choose another output",
+            output.display()
+        )));
+    }
+    if let Some(folder) = output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+        folder.metadata().map_err(|cause| Error::io(folder.display(), &cause))?;
+    }
+    Ok(())
+}
+
+/// The language models of a recogniser.
+#[derive(clap::Args)]
+pub struct LmArguments {
+    /// A language model over words, characters or subwords; give several to fuse them. Adaptation is of the first
+    #[arg(long)]
+    lm: Vec<PathBuf>,
+    /// Text, one sentence a line, to estimate a 4-gram from; it comes after any --lm
+    #[arg(long, value_name = "TEXT")]
+    lm_text: Vec<PathBuf>,
+}
+
+impl LmArguments {
+    /// The number of models: all texts make one.
+    pub fn count(&self) -> usize {
+        self.lm.len() + usize::from(!self.lm_text.is_empty())
+    }
+
+    /// The files that are named.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.lm.iter().chain(&self.lm_text)
+    }
+
+    /// Opens or estimates each model.
+    pub fn open(&self, options: &OpenOptions, threads: usize) -> lugha::Result<Vec<Arc<dyn Model>>> {
+        let mut lms = self.lm.iter().map(|path| lugha::engine::open(path, options)).collect::<Result<Vec<_>, _>>()?;
+        if !self.lm_text.is_empty() {
+            let texts = self.lm_text.iter().map(|path| lines_of(path));
+            lms.push(Arc::new(estimate(
+                texts,
+                &EstimateOptions { threads, ..EstimateOptions::default() },
+                &options.monitor,
+            )?));
+        }
+        Ok(lms)
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -3,17 +3,14 @@
 use std::f64::consts::LOG10_E;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use lugha::Error;
 use lugha::engine::decode::{Decoder, Hypothesis, Lexicon, Recording, Settings, find_recordings};
-use lugha::lm::Model;
-use lugha::ngram::{EstimateOptions, estimate};
 use lugha::text::alphabet::{Alphabet, AlphabetOptions, Blank, Convention};
 use serde_json::json;
 
 use crate::adapt::AdaptArguments;
-use crate::common::{Failure, OpenArguments, Terminal, lines_of};
+use crate::common::{Failure, LmArguments, OpenArguments, Terminal, lines_of};
 
 /// What `decode` and `tune decode` share.
 #[derive(clap::Args)]
@@ -24,12 +21,8 @@ pub struct DecoderArguments {
     /// The acoustic model's tokens: one a line, Kaldi's `token id` lines, or vocab.json
     #[arg(long, value_name = "FILE")]
     tokens: PathBuf,
-    /// A language model over words, characters or subwords; give several to fuse them. Adaptation is of the first
-    #[arg(long)]
-    lm: Vec<PathBuf>,
-    /// Text, one sentence a line, to estimate a 4-gram from; it comes after any --lm
-    #[arg(long, value_name = "TEXT")]
-    lm_text: Vec<PathBuf>,
+    #[command(flatten)]
+    lms: LmArguments,
     /// Write only these words: one a line, alone or followed by its tokens
     #[arg(long, value_name = "FILE")]
     lexicon: Option<PathBuf>,
@@ -121,12 +114,12 @@ impl DecoderArguments {
     }
 
     pub fn has_lm(&self) -> bool {
-        !(self.lm.is_empty() && self.lm_text.is_empty())
+        self.lms.count() > 0
     }
 
     pub fn decoder(&self, n_best: Option<usize>, terminal: &Terminal) -> Result<Decoder, Failure> {
         let settings = self.settings.settings(n_best)?;
-        let count = self.lm.len() + usize::from(!self.lm_text.is_empty());
+        let count = self.lms.count();
         if let Err(error) = settings.check(count) {
             let from_file = self.settings.settings.is_some();
             return Err(if from_file { error.into() } else { Failure::Usage(error.to_string()) });
@@ -136,16 +129,10 @@ impl DecoderArguments {
         let alphabet =
             Alphabet::open(&self.tokens, &AlphabetOptions { blank, separator, convention: *convention, control })?;
         let lexicon = self.lexicon.as_ref().map(|path| Lexicon::read(lines_of(path)?, &alphabet)).transpose()?;
-        let options = self.open.options(terminal);
-        let mut lms = self.lm.iter().map(|path| lugha::engine::open(path, &options)).collect::<Result<Vec<_>, _>>()?;
-        if !self.lm_text.is_empty() {
-            let options = EstimateOptions { threads: self.threads, ..EstimateOptions::default() };
-            let texts = self.lm_text.iter().map(|path| lines_of(path));
-            lms.push(Arc::new(estimate(texts, &options, terminal.monitor())?) as Arc<dyn Model>);
-        }
+        let lms = self.lms.open(&self.open.options(terminal), self.threads)?;
         let session = self.adapt.session(lms.first().cloned(), terminal)?;
         let decoder = Decoder::new(alphabet, &lms, lexicon, &settings, terminal.monitor()).map_err(|error| {
-            let only = self.lm.iter().chain(&self.lm_text).next().filter(|_| count == 1);
+            let only = self.lms.paths().next().filter(|_| count == 1);
             only.map_or(error.clone(), |path| error.at(path.display()))
         })?;
         Ok(decoder.with_session(&session, terminal.monitor())?)

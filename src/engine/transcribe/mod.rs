@@ -14,14 +14,18 @@
 //! # Ok::<(), lugha::Error>(())
 //! ```
 
+mod ctc;
 mod settings;
+mod subtitles;
 mod transcript;
 mod whisper;
 
 use std::path::Path;
 use std::sync::Arc;
 
+pub use ctc::{Live, Partial};
 pub use settings::{Settings, Task};
+pub use subtitles::Subtitles;
 pub use transcript::{Event, Segment, Segmenter, Summary, Transcript, Word, text_of};
 
 use super::adapt::Session;
@@ -36,6 +40,7 @@ pub struct Transcriber(Family);
 
 enum Family {
     Whisper(Box<whisper::Recogniser>),
+    Ctc(Box<ctc::Recogniser>),
 }
 
 impl Transcriber {
@@ -52,7 +57,9 @@ impl Transcriber {
             Speech::Whisper(network) => {
                 Family::Whisper(Box::new(whisper::Recogniser::new(network, lms, settings, threads, monitor)?))
             }
-            Speech::Ctc(_) => return Err(Error::unsupported("CTC models are not wired in yet")),
+            Speech::Ctc(model) => {
+                Family::Ctc(Box::new(ctc::Recogniser::new(Arc::clone(model), lms, settings, threads, monitor)?))
+            }
         }))
     }
 
@@ -60,6 +67,7 @@ impl Transcriber {
     pub fn sampling_rate(&self) -> u32 {
         match &self.0 {
             Family::Whisper(_) => whisper::SAMPLING_RATE,
+            Family::Ctc(recogniser) => recogniser.sampling_rate(),
         }
     }
 
@@ -68,6 +76,7 @@ impl Transcriber {
     pub fn set_session(&mut self, session: Session, monitor: &Monitor) -> Result<()> {
         match &mut self.0 {
             Family::Whisper(recogniser) => recogniser.set_session(session, monitor),
+            Family::Ctc(recogniser) => recogniser.set_session(&session, monitor),
         }
     }
 
@@ -80,9 +89,17 @@ impl Transcriber {
         monitor: &Monitor,
         mut on: impl FnMut(usize, Event) -> Result<()>,
     ) -> Result<()> {
-        let recordings = &mut recordings.into_iter();
+        let rate = self.sampling_rate();
+        let check =
+            |recording: Recording| match recording.rate() {
+                given if given == rate => Ok(recording),
+                given => Err(Error::invalid(format!("it is read at {given} Hz, but the model takes {rate} Hz"))
+                    .at(recording.name())),
+            };
+        let recordings = &mut recordings.into_iter().map(|recording| recording.and_then(check));
         match &mut self.0 {
             Family::Whisper(recogniser) => recogniser.transcribe(recordings, monitor, &mut on),
+            Family::Ctc(recogniser) => recogniser.transcribe(recordings, monitor, &mut on),
         }
     }
 
@@ -98,6 +115,17 @@ impl Transcriber {
             Ok(())
         })?;
         Ok(transcript)
+    }
+
+    /// Starts on live sound of `channels` interleaved channels and `rate` samples a second, which needs a CTC model.
+    /// The result has working memory and threads of its own, and keeps the adaptation as it now stands.
+    pub fn live(&self, rate: u32, channels: usize) -> Result<Live> {
+        match &self.0 {
+            Family::Whisper(_) => {
+                Err(Error::unsupported("Whisper needs whole utterances; for live sound, use wav2vec2"))
+            }
+            Family::Ctc(recogniser) => recogniser.live(rate, channels),
+        }
     }
 }
 
@@ -131,6 +159,6 @@ pub fn tune(
     }
     match speech {
         Speech::Whisper(network) => whisper::tune(network, lms, settings, threads, examples, monitor),
-        Speech::Ctc(_) => Err(Error::unsupported("CTC models are not wired in yet")),
+        Speech::Ctc(model) => ctc::tune(Arc::clone(model), lms, settings, threads, examples, monitor),
     }
 }

@@ -1,0 +1,171 @@
+//! The settings of a transcriber, and the sound that it is given.
+
+use std::ffi::{c_char, c_void};
+
+use crate::capi::arguments::write_options;
+use crate::capi::decoder::LUGHA_MAX_LMS;
+use crate::capi::translator_options::LUGHA_UNSET;
+
+/// What Whisper writes.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum lugha_task {
+    /// What was said.
+    LUGHA_TASK_TRANSCRIBE = 0,
+    /// Its translation into English.
+    LUGHA_TASK_TRANSLATE = 1,
+}
+
+/// The settings of a transcriber, as `lugha transcribe` has them. All but `threads` and `salvage` start
+/// unset (NULL, `LUGHA_UNSET` or NaN), which leaves them to the model's family.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct lugha_transcriber_options {
+    /// Set by `lugha_transcriber_options_init`.
+    pub size: usize,
+    /// Threads that networks may use on the CPU. Default: 1.
+    pub threads: usize,
+    /// Live hypotheses; 1 is greedy search.
+    pub beam: i32,
+    /// Windows of sound in progress at one time. It never changes the results.
+    pub batch_size: i32,
+    /// Whisper: a `lugha_task`.
+    pub task: i32,
+    /// If 1, a cut-off or damaged file gives what is left of it and a warning. Default: 0, an error.
+    pub salvage: u32,
+    /// The weight of each language model, in the order in which they were given.
+    pub lm_weights: [f32; LUGHA_MAX_LMS],
+    /// Added for each word.
+    pub word_bonus: f32,
+    /// What a word model charges for a word that it lacks, besides its spelling.
+    pub unknown_penalty: f32,
+    /// How much of the surprisal of such a word's letters it charges.
+    pub spelling_weight: f32,
+    /// Whisper: the power of the length that divides a hypothesis's total.
+    pub length_penalty: f32,
+    /// Whisper: the language of the speech, such as "sw" or "Swahili". Unset, each recording's is detected.
+    pub language: *const c_char,
+    /// Whisper: text that it takes to have gone before.
+    pub prompt: *const c_char,
+}
+
+impl Default for lugha_transcriber_options {
+    fn default() -> Self {
+        Self {
+            size: 0,
+            threads: 1,
+            beam: LUGHA_UNSET,
+            batch_size: LUGHA_UNSET,
+            task: LUGHA_UNSET,
+            salvage: 0,
+            lm_weights: [f32::NAN; LUGHA_MAX_LMS],
+            word_bonus: f32::NAN,
+            unknown_penalty: f32::NAN,
+            spelling_weight: f32::NAN,
+            length_penalty: f32::NAN,
+            language: std::ptr::null(),
+            prompt: std::ptr::null(),
+        }
+    }
+}
+
+/// What the `data` of a `lugha_audio` is.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum lugha_encoding {
+    /// The path of an audio or video file.
+    LUGHA_AUDIO_PATH = 0,
+    /// `length` bytes that hold such a file.
+    LUGHA_AUDIO_BYTES = 1,
+    /// `length` frames of interleaved `float` samples from -1 to 1.
+    LUGHA_AUDIO_F32 = 2,
+    /// `length` frames of interleaved `int16_t` samples.
+    LUGHA_AUDIO_I16 = 3,
+}
+
+/// One recording, such as `{LUGHA_AUDIO_PATH, "talk.mp3"}` or `{LUGHA_AUDIO_I16, samples, frames, 44100, 2}`.
+/// A frame is one sample of each channel. The data is read in place, during the call.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct lugha_audio {
+    /// A `lugha_encoding`.
+    pub encoding: u32,
+    /// The path, the bytes or the samples.
+    pub data: *const c_void,
+    /// The number of bytes or of frames.
+    pub length: usize,
+    /// For samples: frames a second, from 1,000 to 768,000.
+    pub rate: u32,
+    /// For samples: the number of channels.
+    pub channels: u32,
+}
+
+#[cfg(all(feature = "audio", feature = "neural"))]
+mod conversions {
+    use super::{LUGHA_MAX_LMS, lugha_audio, lugha_encoding, lugha_transcriber_options};
+    use crate::audio::Recording;
+    use crate::base::{Error, Result};
+    use crate::capi::arguments::{area, array, choice, file_path, optional_text};
+    use crate::capi::translator_options::{count, number};
+    use crate::engine::transcribe::{Settings, Task};
+
+    impl lugha_transcriber_options {
+        pub(in crate::capi) unsafe fn settings(&self, lm_count: usize) -> Result<Settings> {
+            let too_many =
+                || Error::invalid(format!("a transcriber takes {LUGHA_MAX_LMS} language models, not {lm_count}"));
+            let weights = self.lm_weights.get(..lm_count).ok_or_else(too_many)?;
+            let set = weights.iter().rposition(|weight| !weight.is_nan()).map_or(0, |last| last + 1);
+            if weights[..set].iter().any(|weight| weight.is_nan()) {
+                return Err(Error::invalid("one of `lm_weights` is set, but an earlier one is not"));
+            }
+            let task = |value| choice(value as u32, &[Task::Transcribe, Task::Translate], "lugha_task");
+            // SAFETY: the ABI's contract.
+            let [language, prompt] =
+                unsafe { [optional_text(self.language, "language")?, optional_text(self.prompt, "prompt")?] };
+            Ok(Settings {
+                language: language.map(String::from),
+                task: count(self.task, "task")?.map(task).transpose()?,
+                prompt: prompt.map(String::from),
+                beam: count(self.beam, "beam")?,
+                batch_size: count(self.batch_size, "batch_size")?,
+                length_penalty: number(self.length_penalty),
+                lm_weights: weights[..set].to_vec(),
+                word_bonus: number(self.word_bonus),
+                unknown_penalty: number(self.unknown_penalty),
+                spelling_weight: number(self.spelling_weight),
+            })
+        }
+    }
+
+    impl lugha_audio {
+        /// Input number `index`, read at `rate`. It borrows the host's memory, and must not outlive the export.
+        pub(in crate::capi) unsafe fn recording(&self, index: usize, rate: u32) -> Result<Recording> {
+            use lugha_encoding::{LUGHA_AUDIO_BYTES, LUGHA_AUDIO_F32, LUGHA_AUDIO_I16, LUGHA_AUDIO_PATH};
+            let encodings = [LUGHA_AUDIO_PATH, LUGHA_AUDIO_BYTES, LUGHA_AUDIO_F32, LUGHA_AUDIO_I16];
+            let Self { data, length, rate: from, .. } = *self;
+            let (name, channels) = (format!("recording {index}"), self.channels as usize);
+            // SAFETY: the ABI's contract keeps the data alive during the call.
+            unsafe {
+                match choice(self.encoding, &encodings, "lugha_encoding")? {
+                    LUGHA_AUDIO_PATH => Recording::open(file_path(data.cast(), "data")?, rate),
+                    LUGHA_AUDIO_BYTES => Recording::from_bytes(name, array(data.cast::<u8>(), length, "data")?, rate),
+                    LUGHA_AUDIO_F32 => {
+                        let samples = array(data.cast::<f32>(), area(length, channels)?, "data")?;
+                        Recording::from_pcm(name, samples, from, channels, rate)
+                    }
+                    LUGHA_AUDIO_I16 => {
+                        let samples = array(data.cast::<i16>(), area(length, channels)?, "data")?;
+                        Recording::from_pcm(name, samples, from, channels, rate)
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Sets the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_transcriber_options_init(options: *mut lugha_transcriber_options, size: usize) {
+    // SAFETY: the ABI's contract.
+    unsafe { write_options(options, size, lugha_transcriber_options::default()) }
+}
