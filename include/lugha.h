@@ -13,6 +13,7 @@
 //     lugha_scorer_      step any model from your own search, in batches
 //     lugha_decoder_     turn a CTC model's output into words; lugha_stream_ as frames arrive
 //     lugha_translator_  translate, with a language model fused in
+//     lugha_transcriber_ turn speech into text with a lugha_speech_model; lugha_live_ as it is spoken
 //     lugha_result_      what decoding and translation give back
 //
 // Errors    A call that can fail returns a lugha_status. Its last argument may be NULL; if not, it is
@@ -139,6 +140,34 @@ typedef enum {
     LUGHA_LONG_INPUT_REFUSE = 1,
 } lugha_long_input;
 
+// What Whisper writes.
+typedef enum {
+    // What was said.
+    LUGHA_TASK_TRANSCRIBE = 0,
+    // Its translation into English.
+    LUGHA_TASK_TRANSLATE = 1,
+} lugha_task;
+
+// What the `data` of a `lugha_audio` is.
+typedef enum {
+    // The path of an audio or video file.
+    LUGHA_AUDIO_PATH = 0,
+    // `length` bytes that hold such a file.
+    LUGHA_AUDIO_BYTES = 1,
+    // `length` frames of interleaved `float` samples from -1 to 1.
+    LUGHA_AUDIO_F32 = 2,
+    // `length` frames of interleaved `int16_t` samples.
+    LUGHA_AUDIO_I16 = 3,
+} lugha_encoding;
+
+// A format of subtitles.
+typedef enum {
+    // SubRip.
+    LUGHA_SUBTITLES_SRT = 0,
+    // WebVTT.
+    LUGHA_SUBTITLES_VTT = 1,
+} lugha_subtitles;
+
 // The tokens of a CTC model, one for each column of its output.
 typedef struct lugha_alphabet lugha_alphabet;
 
@@ -156,6 +185,10 @@ typedef struct lugha_error lugha_error;
 
 // The words that a decoder may give, and their spellings in an alphabet's tokens.
 typedef struct lugha_lexicon lugha_lexicon;
+
+// One utterance after another, transcribed one to two seconds behind the sound. How that is cut into chunks changes
+// no word.
+typedef struct lugha_live lugha_live;
 
 // A source of scores: an n-gram, a network, the host's callbacks or a combination. It never
 // changes, any number of threads may share it, and it is counted.
@@ -175,11 +208,17 @@ typedef struct lugha_scorer lugha_scorer;
 // Sessions share the models that they are made from, and never affect each other.
 typedef struct lugha_session lugha_session;
 
+// Whisper or wav2vec2. It never changes, and any number of threads and transcribers may share it.
+typedef struct lugha_speech_model lugha_speech_model;
+
 // One utterance after another, decoded as frames arrive. How they are cut into chunks changes no word.
 typedef struct lugha_stream lugha_stream;
 
 // An LDA topic model. Topics are numbered from 0, the largest first.
 typedef struct lugha_topics lugha_topics;
+
+// A speech model and a search, with their working memory. Keep one for many calls.
+typedef struct lugha_transcriber lugha_transcriber;
 
 // Beam search over translation models, with its working memory. Keep one for many calls.
 typedef struct lugha_translator lugha_translator;
@@ -540,6 +579,107 @@ typedef struct {
     // The language to translate into, likewise.
     const char *target_language;
 } lugha_translator_options;
+
+// The settings of a transcriber, as `lugha transcribe` has them. All but `threads` and `salvage` start
+// unset (NULL, `LUGHA_UNSET` or NaN), which leaves them to the model's family.
+typedef struct {
+    // Set by `lugha_transcriber_options_init`.
+    size_t size;
+    // Threads that networks may use on the CPU. Default: 1.
+    size_t threads;
+    // Live hypotheses; 1 is greedy search.
+    int32_t beam;
+    // Windows of sound in progress at one time. It never changes the results.
+    int32_t batch_size;
+    // Whisper: a `lugha_task`.
+    int32_t task;
+    // If 1, a cut-off or damaged file gives what is left of it and a warning. Default: 0, an error.
+    uint32_t salvage;
+    // The weight of each language model, in the order in which they were given.
+    float lm_weights[LUGHA_MAX_LMS];
+    // Added for each word.
+    float word_bonus;
+    // What a word model charges for a word that it lacks, besides its spelling.
+    float unknown_penalty;
+    // How much of the surprisal of such a word's letters it charges.
+    float spelling_weight;
+    // Whisper: the power of the length that divides a hypothesis's total.
+    float length_penalty;
+    // Whisper: the language of the speech, such as "sw" or "Swahili". Unset, each recording's is detected.
+    const char *language;
+    // Whisper: text that it takes to have gone before.
+    const char *prompt;
+} lugha_transcriber_options;
+
+// One recording, such as `{LUGHA_AUDIO_PATH, "talk.mp3"}` or `{LUGHA_AUDIO_I16, samples, frames, 44100, 2}`.
+// A frame is one sample of each channel. The data is read in place, during the call.
+typedef struct {
+    // A `lugha_encoding`.
+    uint32_t encoding;
+    // The path, the bytes or the samples.
+    const void *data;
+    // The number of bytes or of frames.
+    size_t length;
+    // For samples: frames a second, from 1,000 to 768,000.
+    uint32_t rate;
+    // For samples: the number of channels.
+    uint32_t channels;
+} lugha_audio;
+
+// One word with its punctuation or, in a script without spaces, a character or a few.
+typedef struct {
+    // Its spelling, with no spaces round it.
+    const char *text;
+    // Seconds from the start of the recording.
+    double start;
+    // Seconds from the start of the recording.
+    double end;
+    // From 0 to 1.
+    double confidence;
+} lugha_timed_word;
+
+// A sentence, or the words between two pauses.
+typedef struct {
+    // Its words as running text.
+    const char *text;
+    // The start of its first word.
+    double start;
+    // The end of its last word.
+    double end;
+    // The mean of its words' confidences.
+    double confidence;
+    // Its words, in order.
+    const lugha_timed_word *words;
+    // Their number, which is at least one.
+    size_t word_count;
+} lugha_segment;
+
+// Hears each final segment of recording number `input`, in order, on the calling thread. The segment is valid until
+// it returns. To stop the call, raise the monitor's cancellation.
+typedef void (*lugha_segment_callback)(void *user_data, size_t input, const lugha_segment *segment);
+
+// What was heard. The library makes it, `lugha_transcript_free` frees all that it points to, and later versions
+// may add fields at its end.
+typedef struct {
+    // All its words as running text; "" for silence.
+    const char *text;
+    // Its words, in order.
+    const lugha_timed_word *words;
+    // Their number.
+    size_t word_count;
+    // How many of the first words can no longer change. All, but in `lugha_live_partial`.
+    size_t stable_count;
+    // The same words, grouped. Live sound has no segments.
+    const lugha_segment *segments;
+    // Their number.
+    size_t segment_count;
+    // The length of the recording; 0 for live sound.
+    double seconds;
+    // The code of the language that was given or detected, or "".
+    const char *language;
+    // The probability of that language if it was detected; otherwise NaN.
+    double language_probability;
+} lugha_transcript;
 
 // A recognised word.
 typedef struct {
@@ -1223,6 +1363,148 @@ lugha_status lugha_translator_save_settings(lugha_translator *translator, const 
 
 // Frees a translator.
 void lugha_translator_free(lugha_translator *translator);
+
+// Makes a transcriber that fuses in `lm_count` language models, each of any kind and vocabulary.
+lugha_status lugha_transcriber_new(const lugha_speech_model *model,
+                                   lugha_model *const *lms,
+                                   size_t lm_count,
+                                   const lugha_transcriber_options *options,
+                                   const lugha_monitor *monitor,
+                                   lugha_transcriber **transcriber,
+                                   lugha_error **error);
+
+// Adapts the transcriber as `session` now stands, hot words included. The session must be of one of its language
+// models, or of none if it has none. The transcriber goes on from a copy, which learns from what is transcribed.
+lugha_status lugha_transcriber_adapt(lugha_transcriber *transcriber,
+                                     lugha_session *session,
+                                     const lugha_monitor *monitor,
+                                     lugha_error **error);
+
+// Transcribes one recording of any length. `on_segment` may be NULL. So may `transcript`, and memory then stays flat.
+lugha_status lugha_transcriber_transcribe(lugha_transcriber *transcriber,
+                                          const lugha_audio *audio,
+                                          lugha_segment_callback on_segment,
+                                          void *user_data,
+                                          const lugha_monitor *monitor,
+                                          lugha_transcript **transcript,
+                                          lugha_error **error);
+
+// Transcribes `count` recordings, batching their windows. `transcripts` and `errors` are each NULL, or arrays of
+// `count` whose items you free. A recording that cannot be read gets an error and a NULL transcript; the others are
+// done, and the call gives the first such failure. After any other failure, all items are NULL.
+lugha_status lugha_transcriber_transcribe_batch(lugha_transcriber *transcriber,
+                                                const lugha_audio *audio,
+                                                size_t count,
+                                                lugha_segment_callback on_segment,
+                                                void *user_data,
+                                                const lugha_monitor *monitor,
+                                                lugha_transcript **transcripts,
+                                                lugha_error **errors,
+                                                lugha_error **error);
+
+// Takes on the weights with the fewest word errors on `count` audio files and their `references`. It stores the
+// `baseline` error rate with no language model and the `tuned` one, in percent; either may be NULL.
+lugha_status lugha_transcriber_tune(lugha_transcriber *transcriber,
+                                    const char *const *paths,
+                                    const char *const *references,
+                                    size_t count,
+                                    const lugha_monitor *monitor,
+                                    double *baseline,
+                                    double *tuned,
+                                    lugha_error **error);
+
+// Takes on the settings in a file that `lugha tune transcribe` wrote, and keeps those that it lacks.
+lugha_status lugha_transcriber_load_settings(lugha_transcriber *transcriber, const char *path, lugha_error **error);
+
+// Writes the settings that are set, for `lugha_transcriber_load_settings` or `--settings`.
+lugha_status lugha_transcriber_save_settings(lugha_transcriber *transcriber, const char *path, lugha_error **error);
+
+// Frees a transcriber.
+void lugha_transcriber_free(lugha_transcriber *transcriber);
+
+// Starts on live sound of `rate` frames a second, each of `channels` interleaved samples. It takes the
+// transcriber's present settings and adaptation. Whisper gives `LUGHA_UNSUPPORTED`.
+lugha_status lugha_live_new(lugha_transcriber *transcriber,
+                            uint32_t rate,
+                            uint32_t channels,
+                            lugha_live **live,
+                            lugha_error **error);
+
+// Takes the next `frames` of samples from -1 to 1. The network runs once for each second that they complete, so
+// do not call it from an audio device's callback.
+lugha_status lugha_live_push_f32(lugha_live *live,
+                                 const float *samples,
+                                 size_t frames,
+                                 const lugha_monitor *monitor,
+                                 lugha_error **error);
+
+// As `lugha_live_push_f32`, for 16-bit samples.
+lugha_status lugha_live_push_i16(lugha_live *live,
+                                 const int16_t *samples,
+                                 size_t frames,
+                                 const lugha_monitor *monitor,
+                                 lugha_error **error);
+
+// Gives the best words so far. The first `stable_count` are final, and the last may be unfinished.
+lugha_status lugha_live_partial(lugha_live *live, lugha_transcript **transcript, lugha_error **error);
+
+// Gives the final words, and leaves them out of later results. This keeps memory flat however long the sound.
+lugha_status lugha_live_take_stable(lugha_live *live, lugha_transcript **transcript, lugha_error **error);
+
+// Ends the utterance, and gives the words that were not taken. The next one's times start from zero.
+lugha_status lugha_live_finish(lugha_live *live, lugha_transcript **transcript, lugha_error **error);
+
+// Drops the utterance so far.
+lugha_status lugha_live_reset(lugha_live *live, lugha_error **error);
+
+// Frees it.
+void lugha_live_free(lugha_live *live);
+
+// Opens a `.lugha` file, a Hugging Face folder or, by download, "hf:NAME". `language` may be NULL; it
+// chooses the adapter of an MMS model, and others ignore it.
+lugha_status lugha_speech_model_open(const char *path,
+                                     const char *language,
+                                     const lugha_open_options *options,
+                                     const lugha_monitor *monitor,
+                                     lugha_speech_model **model,
+                                     lugha_error **error);
+
+// Opens a `.lugha` file that lies in memory, on the terms of `lugha_model_open_buffer`.
+lugha_status lugha_speech_model_open_buffer(const void *bytes,
+                                            size_t length,
+                                            void (*release)(void *user_data),
+                                            void *user_data,
+                                            const lugha_open_options *options,
+                                            const lugha_monitor *monitor,
+                                            lugha_speech_model **model,
+                                            lugha_error **error);
+
+// Opens a `.lugha` file that lies within an open file, on the terms of `lugha_model_open_descriptor`.
+lugha_status lugha_speech_model_open_descriptor(int descriptor,
+                                                uint64_t offset,
+                                                uint64_t length,
+                                                const lugha_open_options *options,
+                                                const lugha_monitor *monitor,
+                                                lugha_speech_model **model,
+                                                lugha_error **error);
+
+// Frees a speech model.
+void lugha_speech_model_free(lugha_speech_model *model);
+
+// Sets the defaults.
+void lugha_transcriber_options_init(lugha_transcriber_options *options, size_t size);
+
+// Writes a recording's segments as a file in a `lugha_subtitles` format, followed by a NUL, and stores the `size`
+// of both.
+lugha_status lugha_transcript_subtitles(const lugha_transcript *transcript,
+                                        uint32_t format,
+                                        char *buffer,
+                                        size_t capacity,
+                                        size_t *size,
+                                        lugha_error **error);
+
+// Frees a transcript.
+void lugha_transcript_free(lugha_transcript *transcript);
 
 // The number of inputs.
 size_t lugha_result_count(const lugha_result *result);
