@@ -180,7 +180,7 @@ impl NgramModel {
         &self.metadata.layout
     }
 
-    /// Whether [`Backoff::successors`] reads a list. In a KenLM binary it tries every word instead.
+    /// Whether [`Backoff::successors`] reads a list. In a KenLM binary it has to try words, which is far slower.
     pub fn lists_successors(&self) -> bool {
         self.layout().is_some()
     }

@@ -1,22 +1,38 @@
+//! What holds in both layouts.
+
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use lugha::base::{Bytes, Container};
 use lugha::lm::backoff::Backoff;
 use lugha::lm::{Context, Lookup, Rows};
-use lugha::ngram::{START, State, UNKNOWN};
+use lugha::ngram::{Layout, START, State, UNKNOWN};
 use lugha::text::Token;
 
 use crate::twin::{Ngram, Twin};
 use crate::*;
 
-/// Both sides of the order at which states turn to suffix links, with small and large vocabularies.
-fn models() -> impl Iterator<Item = (Twin, NgramModel)> {
-    let mut random = fastrand::Rng::with_seed(4);
-    (1..=10).chain([20]).flat_map(|order| [(order, 2), (order, 300)]).map(move |(order, words)| {
-        let twin = Twin::random(order, words, &mut random);
-        let model = from_arpa(twin.to_arpa(&mut random)).unwrap();
-        (twin, model)
-    })
+/// With 16 bits, these small models have a code for each of their values.
+const LAYOUTS: [Layout; 2] = [Layout::Fast, Layout::Compact { bits: 16 }];
+
+pub fn laid_out(model: &NgramModel, layout: Layout) -> NgramModel {
+    model.with_layout(layout, 1, &Monitor::default()).unwrap()
+}
+
+/// In each layout: both sides of the orders at which states hold only the longest context, with small and large
+/// vocabularies, and one model whose contexts of two words have long lists.
+fn models() -> impl Iterator<Item = (&'static Twin, Arc<NgramModel>)> {
+    static MODELS: LazyLock<Vec<(Twin, [Arc<NgramModel>; 2])>> = LazyLock::new(|| {
+        let mut random = fastrand::Rng::with_seed(4);
+        let sizes = (1..=10).chain([20]).flat_map(|order| [(order, 2), (order, 300)]).chain([(4, 3000)]);
+        let make = |(order, words)| {
+            let twin = Twin::random(order, words, &mut random);
+            let model = from_arpa(twin.to_arpa(&mut random)).unwrap();
+            (twin, LAYOUTS.map(|layout| Arc::new(laid_out(&model, layout))))
+        };
+        sizes.map(make).collect()
+    });
+    MODELS.iter().flat_map(|(twin, models)| models.iter().map(move |model| (twin, Arc::clone(model))))
 }
 
 /// Listed n-grams end to end, with stray words between, so that every depth is reached and left.
@@ -29,7 +45,7 @@ fn random_words(twin: &Twin, random: &mut fastrand::Rng) -> Ngram {
 }
 
 /// The state before each of `words`, and the words' tokens.
-fn walk(model: &NgramModel, words: &[String]) -> (Vec<State>, Vec<Token>) {
+pub fn walk(model: &NgramModel, words: &[String]) -> (Vec<State>, Vec<Token>) {
     let tokens: Vec<Token> = words.iter().map(|word| model.token(word.as_bytes())).collect();
     let states = tokens
         .iter()
@@ -41,7 +57,7 @@ fn walk(model: &NgramModel, words: &[String]) -> (Vec<State>, Vec<Token>) {
 fn steps_follow_the_back_off_rule_with_minimal_states() {
     let mut random = fastrand::Rng::with_seed(5);
     for (twin, model) in models() {
-        let words = random_words(&twin, &mut random);
+        let words = random_words(twin, &mut random);
         let (states, tokens) = walk(&model, &words);
         let (mut by_context, mut by_state) = (HashMap::new(), HashMap::new());
         for (index, (state, &token)) in states.iter().zip(&tokens).enumerate() {
@@ -59,7 +75,7 @@ fn steps_follow_the_back_off_rule_with_minimal_states() {
 fn a_batch_equals_single_steps() {
     let mut random = fastrand::Rng::with_seed(6);
     for (twin, model) in models() {
-        let (states, mut tokens) = walk(&model, &random_words(&twin, &mut random));
+        let (states, mut tokens) = walk(&model, &random_words(twin, &mut random));
         tokens[3] = Token::MAX;
         assert_eq!(model.step(&states[3], Token::MAX), model.step(&states[3], UNKNOWN));
         for len in (0..70).chain([states.len()]) {
@@ -76,7 +92,7 @@ fn a_batch_equals_single_steps() {
 fn successors_and_back_offs_make_up_every_score() {
     let mut random = fastrand::Rng::with_seed(7);
     for (twin, model) in models() {
-        let words = random_words(&twin, &mut random);
+        let words = random_words(twin, &mut random);
         for (index, state) in walk(&model, &words).0.iter().enumerate().step_by(11) {
             let mut listed = HashMap::new();
             model.successors(state, |token, score| assert!(listed.insert(token, score).is_none()));
@@ -99,17 +115,40 @@ fn successors_and_back_offs_make_up_every_score() {
 fn rows_equal_steps_even_where_tokens_are_forbidden() {
     let mut random = fastrand::Rng::with_seed(8);
     for (twin, model) in models() {
-        let (states, tokens) = walk(&model, &random_words(&twin, &mut random));
-        let (width, model) = (model.counts()[0] as usize, Arc::new(model));
+        let (states, tokens) = walk(&model, &random_words(twin, &mut random));
+        let width = model.counts()[0] as usize;
         let mut scorer = Arc::clone(&model).scorer(&ScorerOptions::default()).unwrap();
         for (index, state) in states.iter().enumerate().step_by(7) {
-            let id = scorer.start(&Context { sentence_start: false, prompt: &tokens[..index], source: &[] }).unwrap();
+            let id = scorer
+                .start(&Context { sentence_start: false, prompt: &tokens[..index], ..Context::default() })
+                .unwrap();
             let mut rows = Rows::new(2, width);
             scorer.add_rows(&[id, id], 0.5, &mut rows).unwrap();
             for (token, score) in (0..).zip(rows.to_vec(1)) {
                 common::assert_close(score, 0.5 * model.step(state, token).0, 1e-4, "a row's entry");
             }
         }
+    }
+}
+
+#[test]
+fn a_layout_gives_back_the_n_grams_that_it_was_made_of() {
+    let mut random = fastrand::Rng::with_seed(11);
+    for (twin, model) in models() {
+        let again = laid_out(&model, LAYOUTS[usize::from(model.layout() == Some(Layout::Fast))]);
+        assert_eq!(again.counts(), model.counts());
+        let words = random_words(twin, &mut random);
+        let ((states, tokens), (others, _)) = (walk(&model, &words), walk(&again, &words));
+        for ((state, other), token) in states.iter().zip(&others).zip(tokens) {
+            common::assert_close(again.step(other, token).0, model.step(state, token).0, 1e-4, "a score");
+        }
+    }
+}
+
+#[test]
+fn the_laws_hold() {
+    for (order, layout) in [3, 9].into_iter().flat_map(|order| LAYOUTS.map(|layout| (order, layout))) {
+        common::laws::check(&shared(laid_out(&estimated(&corpus(), order), layout)), 1e-4);
     }
 }
 
@@ -128,7 +167,7 @@ fn a_row_is_made_of_shared_parts() {
 }
 
 /// Uses a model in every way, for answers that may be wrong but must come.
-fn exercise(model: NgramModel, states: &[State], random: &mut fastrand::Rng) {
+pub fn exercise(model: Arc<NgramModel>, states: &[State], random: &mut fastrand::Rng) {
     let width = model.info().vocabulary().len();
     let tokens: Vec<Token> = states.iter().map(|_| random.u32(..width as Token + 2)).collect();
     let (mut scores, mut next) = (vec![0.0; states.len()], states.to_vec());
@@ -141,7 +180,7 @@ fn exercise(model: NgramModel, states: &[State], random: &mut fastrand::Rng) {
     }
     let folder = tempfile::tempdir().unwrap();
     let _ = model.save(&folder.path().join("model.arpa"), &Monitor::default());
-    let mut scorer = Arc::new(model).scorer(&ScorerOptions::default()).unwrap();
+    let mut scorer = model.scorer(&ScorerOptions::default()).unwrap();
     for prompt in tokens.chunks(3) {
         if let Ok(state) = scorer.start(&Context { prompt, ..Context::default() }) {
             let mut rows = Rows::new(1, width);
@@ -164,8 +203,9 @@ fn arbitrary_states_are_safe() {
 fn a_damaged_file_gives_an_error_or_wrong_numbers() {
     let mut random = fastrand::Rng::with_seed(10);
     let mut opened = 0;
-    for order in [1, 2, 4, 9] {
-        let model = estimated(&corpus()[..1500], order);
+    for (order, layout) in [1, 2, 4, 9].into_iter().flat_map(|order| [(order, Layout::Fast), (order, Layout::COMPACT)])
+    {
+        let model = laid_out(&estimated(&corpus()[..1500], order), layout);
         let states = walk(&model, &corpus().split_whitespace().take(60).map(String::from).collect::<Vec<_>>()).0;
         for _ in 0..40 {
             let mut container: Container = model.container().clone();
@@ -178,10 +218,10 @@ fn a_damaged_file_gives_an_error_or_wrong_numbers() {
             }
             container.insert(name, Bytes::copy_of(&bytes).unwrap());
             if let Ok(damaged) = NgramModel::from_container(container) {
-                exercise(damaged, &states, &mut random);
+                exercise(Arc::new(damaged), &states, &mut random);
                 opened += 1;
             }
         }
     }
-    assert!(opened > 100);
+    assert!(opened > 200);
 }

@@ -1,4 +1,4 @@
-//! N-gram models: estimation, ARPA files, the layout, opening, scoring and their commands.
+//! N-gram models: estimation, ARPA files, the layouts, KenLM binaries, opening, scoring and their commands.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -6,7 +6,9 @@ mod common;
 mod arpa_files;
 #[cfg(feature = "cli")]
 mod commands;
+mod compact;
 mod estimation;
+mod kenlm_files;
 mod layout;
 mod opening;
 mod scoring;

@@ -1,6 +1,8 @@
-//! Lugha's 5-gram beside KenLM's probing one, in turns. It works in the current folder, on
-//! `train.txt` and `test.txt`: `build LUGHA KENLM_BIN ROUNDS` makes the models, and `query` reads them.
+//! Lugha's 5-gram beside KenLM's, in turns. It works in the current folder, on `train.txt` and `test.txt`:
+//! `build LUGHA KENLM_BIN ROUNDS` makes the models, `query` reads them, and `compact` reads their smallest forms.
+//! `binaries KENLM_BIN TEXT FILE...` scores a text with KenLM's own files on both sides.
 
+mod binaries;
 mod kenlm;
 mod lugha_c;
 
@@ -9,11 +11,13 @@ use std::time::Instant;
 
 use lugha::base::{LoadMode, Monitor};
 use lugha::engine::{OpenOptions, open_ngram};
-use lugha::ngram::{ArpaOptions, END};
+use lugha::ngram::ArpaOptions;
 use lugha_c::Lugha;
 
 const OURS: &str = "novels5.lugha";
 const THEIRS: &str = "kenlm.probing";
+const OUR_COMPACT: &str = "compact.lugha";
+const THEIR_COMPACT: &str = "kenlm.trie";
 const THEIR_ARPA: &str = "kenlm.arpa";
 const QUERY_ROUNDS: usize = 7;
 /// The look-ups in a batch: one from each of this many stretches of the text.
@@ -32,7 +36,17 @@ fn median(mut values: Vec<f64>) -> f64 {
 
 fn row(what: &str, ours: f64, theirs: Option<f64>, ratio: Option<f64>, target: &str, is_met: bool) {
     let cell = |value: Option<f64>| value.map_or(String::new(), |value| format!("{value:.2}"));
-    let (theirs, ratio, verdict) = (cell(theirs), cell(ratio), if is_met { "met" } else { "MISSED" });
+    let (theirs, ratio, verdict) = (
+        cell(theirs),
+        cell(ratio),
+        if target.is_empty() {
+            ""
+        } else if is_met {
+            "met"
+        } else {
+            "MISSED"
+        },
+    );
     println!("{what:<58} {ours:>11.2} {theirs:>11} {ratio:>6}  {target:<16} {verdict}");
 }
 
@@ -73,12 +87,12 @@ fn build(lugha: &str, kenlm: &str, rounds: usize) {
     row("peak memory, GB", ours.1, Some(theirs.1), None, "at most 1.5", ours.1 <= 1.5);
 }
 
-/// `tokens` dealt into [`STREAMS`] runs of whole sentences, which take turns. Short runs are cut to the shortest.
-fn interleave(tokens: &[u32]) -> Vec<u32> {
+/// `words` dealt into [`STREAMS`] runs of whole sentences, which take turns. Short runs are cut to the shortest.
+fn interleave<'a>(words: &[&'a str]) -> Vec<&'a str> {
     let mut streams = vec![Vec::new(); STREAMS];
-    let share = tokens.len() / STREAMS;
+    let share = words.len() / STREAMS;
     let mut done = 0;
-    for sentence in tokens.split_inclusive(|&token| token == END) {
+    for sentence in words.split_inclusive(|&word| word == "</s>") {
         streams[(done / share).min(STREAMS - 1)].extend_from_slice(sentence);
         done += sentence.len();
     }
@@ -107,14 +121,24 @@ fn perplexity(scores: &[f32], base: f64) -> f64 {
     base.powf(-scores.iter().map(|&score| f64::from(score)).sum::<f64>() / scores.len() as f64)
 }
 
-fn query_in_mode(text: &str, copy: bool) {
-    let (ours, theirs) = (Lugha::open(OURS, copy), kenlm::open_kenlm(THEIRS, copy).expect(THEIRS));
-    let words = || text.lines().flat_map(|line| line.split(' ').chain(["</s>"]));
-    let tokens: Vec<u32> = words().map(|word| ours.token(word)).collect();
-    assert!(words().map(|word| theirs.token(word)).eq(tokens.iter().copied()), "both sides number the words alike");
-    let mixed = interleave(&tokens);
+/// What one side does on the test text.
+struct Side {
+    /// Millions of look-ups a second: each waiting for the last, and in batches.
+    single: f64,
+    batch: f64,
+    perplexity: f64,
+}
+
+/// Queries the two files in turns. Gives both sides, and the largest difference between their log10 scores.
+fn race(our_file: &str, their_file: &str, copy: bool) -> (Side, Side, f32) {
+    let (ours, theirs) = (Lugha::open(our_file, copy), kenlm::open_kenlm(their_file, copy).expect(their_file));
+    let text = std::fs::read_to_string("test.txt").expect("test.txt");
+    let words: Vec<&str> = text.lines().flat_map(|line| line.split(' ').chain(["</s>"])).collect();
+    let mixed = interleave(&words);
+    let our_tokens = |words: &[&str]| words.iter().map(|word| ours.token(word)).collect::<Vec<_>>();
+    let their_tokens = |words: &[&str]| words.iter().map(|word| theirs.token(word)).collect::<Vec<_>>();
     let [single, their_single, batch, their_batch] = rates(
-        [&tokens, &tokens, &mixed, &mixed],
+        [&our_tokens(&words), &their_tokens(&words), &our_tokens(&mixed), &their_tokens(&mixed)],
         [
             &|tokens, scores| ours.chain(tokens, scores),
             &|tokens, scores| theirs.chain(tokens, scores),
@@ -122,34 +146,61 @@ fn query_in_mode(text: &str, copy: bool) {
             &|tokens, scores| theirs.interleaved(tokens, STREAMS, scores),
         ],
     );
-    let worst = difference(&single.1, &their_single.1).max(difference(&batch.1, &their_batch.1));
-    assert!(worst < 1e-3, "the two sides' scores differ by {worst}");
+    (
+        Side { single: single.0, batch: batch.0, perplexity: perplexity(&single.1, std::f64::consts::E) },
+        // KenLM has no batches, so it takes them in whichever order is faster.
+        Side {
+            single: their_single.0,
+            batch: their_single.0.max(their_batch.0),
+            perplexity: perplexity(&their_single.1, 10.0),
+        },
+        difference(&single.1, &their_single.1).max(difference(&batch.1, &their_batch.1)),
+    )
+}
 
+/// Prints the rates of a race, with the ratios that single look-ups and batches must reach.
+fn rate_rows(ours: &Side, theirs: &Side, targets: [Option<f64>; 2]) {
+    let rows = [
+        ("one dependent look-up at a time, C ABI, M/s".into(), ours.single, theirs.single),
+        (format!("batches of {STREAMS} (KenLM in its faster order), M/s"), ours.batch, theirs.batch),
+    ];
+    for ((what, ours, theirs), target) in rows.into_iter().zip(targets) {
+        let (name, is_met) =
+            target.map_or((String::new(), true), |times| (format!("{times} times"), ours >= times * theirs));
+        row(&what, ours, Some(theirs), Some(ours / theirs), &name, is_met);
+    }
+}
+
+fn query_in_mode(copy: bool) {
+    let (ours, theirs, worst) = race(OURS, THEIRS, copy);
+    assert!(worst < 1e-3, "the two sides' scores differ by {worst}");
     heading(if copy {
         "Fastest load mode: copy (KenLM: READ)"
     } else {
         "Default load mode: map (KenLM: POPULATE_OR_READ)"
     });
-    let (ratio, their_best) = (single.0 / their_single.0, their_single.0.max(their_batch.0));
-    row(
-        "one dependent look-up at a time, C ABI, M/s",
-        single.0,
-        Some(their_single.0),
-        Some(ratio),
-        "1.3 times",
-        ratio >= 1.3,
-    );
-    let ratio = batch.0 / their_best;
-    row(
-        &format!("batches of {STREAMS} (KenLM in its faster order), M/s"),
-        batch.0,
-        Some(their_best),
-        Some(ratio),
-        "3 times",
-        ratio >= 3.0,
-    );
-    let (ours, theirs) = (perplexity(&single.1, std::f64::consts::E), perplexity(&their_single.1, 10.0));
-    row("perplexity", ours, Some(theirs), None, "194.91 +- 0.02", (ours - 194.91).abs() <= 0.02);
+    rate_rows(&ours, &theirs, [Some(1.3), Some(3.0)]);
+    let is_met = (ours.perplexity - 194.91).abs() <= 0.02;
+    row("perplexity", ours.perplexity, Some(theirs.perplexity), None, "194.91 +- 0.02", is_met);
+}
+
+fn compact() {
+    let model = open_ngram(OURS.as_ref(), &OpenOptions::default(), &ArpaOptions::default()).expect(OURS);
+    let ngrams = model.counts().iter().sum::<u64>() as f64;
+    let [size, their_size] =
+        [OUR_COMPACT, THEIR_COMPACT].map(|path| std::fs::metadata(path).expect(path).len() as f64 / ngrams);
+    let (ours, theirs, _) = race(OUR_COMPACT, THEIR_COMPACT, false);
+    heading("The compact layout (KenLM: trie -q 8 -b 8 -a 22)");
+    row("bytes per n-gram", size, Some(their_size), Some(size / their_size), "at most 3.6", size <= 3.6);
+    rate_rows(&ours, &theirs, [Some(1.3), None]);
+    let is_met = (ours.perplexity / 194.91 - 1.0).abs() <= 0.005;
+    row("perplexity", ours.perplexity, Some(theirs.perplexity), None, "194.91 +- 0.5%", is_met);
+    for file in [THEIRS, THEIR_COMPACT] {
+        let (ours, theirs, worst) = race(file, file, false);
+        heading(&format!("Both sides on {file}"));
+        rate_rows(&ours, &theirs, [None; 2]);
+        row("largest difference in log10, millionths", f64::from(worst) * 1e6, None, None, "at most 10", worst <= 1e-5);
+    }
 }
 
 fn query() {
@@ -167,9 +218,8 @@ fn query() {
     let ratio = size(OURS) / size(THEIRS);
     row("bytes per n-gram", size(OURS), Some(size(THEIRS)), Some(ratio), "no more", ratio <= 1.0);
     row("opening, ms", opening, None, None, "under 5", opening < 5.0);
-    let text = std::fs::read_to_string("test.txt").expect("test.txt");
-    query_in_mode(&text, false);
-    query_in_mode(&text, true);
+    query_in_mode(false);
+    query_in_mode(true);
 }
 
 fn main() {
@@ -177,6 +227,8 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["build", lugha, kenlm, rounds] => build(lugha, kenlm, rounds.parse().expect("ROUNDS is a number")),
         ["query"] => query(),
-        _ => panic!("usage: build LUGHA KENLM_BIN ROUNDS | query"),
+        ["compact"] => compact(),
+        ["binaries", kenlm, text, ref files @ ..] => binaries::compare(kenlm, text, files),
+        _ => panic!("usage: build LUGHA KENLM_BIN ROUNDS | query | compact | binaries KENLM_BIN TEXT FILE..."),
     }
 }

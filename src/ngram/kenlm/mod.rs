@@ -10,10 +10,11 @@ mod probing;
 mod trie;
 mod words;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::arpa::from_log10;
 use super::bits::{mask, width_of};
+use super::state::SLOTS;
 use super::{START, State, fast};
 use crate::base::{Bytes, Error, Result};
 use crate::text::{Token, Tokenizer, Vocabulary};
@@ -43,6 +44,9 @@ trait Search {
 
     /// The n-gram of `order` that is `id` followed by the n-gram of `node`.
     fn extend(&self, node: Self::Node, order: usize, id: Id) -> Option<(Values, Self::Node)>;
+
+    /// Starts loading what [`Self::suffixes`] will read, where that is known in advance.
+    fn prepare(&self, _last: Id, _earlier: &[Id]) {}
 
     /// The values of `last`, then of that with each of `earlier` before it, for as long as those are listed.
     #[inline(always)]
@@ -87,8 +91,13 @@ pub struct Kenlm {
     pub hashed: Option<Arc<HashedWords>>,
     structure: Structure,
     ids: Ids,
-    /// A state is fields of this many bits: id + 1 for each word of the history, newest first, and then zeros.
+    /// A state starts with fields of this many bits: id + 1 for each word of the history, newest first, and then zeros.
     field_width: u32,
+    /// The slots that those leave. From the last down they hold the back-offs of the history's last two words, three
+    /// words, and so on.
+    spare_slots: usize,
+    /// For each id, the tokens that make a bigram after it, once they have been asked for.
+    bigrams: OnceLock<Vec<OnceLock<Box<[Token]>>>>,
 }
 
 impl Kenlm {
@@ -120,7 +129,18 @@ impl Kenlm {
         let vocabulary =
             hashed.as_ref().map_or_else(|| ids.read_vocabulary(&rest), |hashed| Ok(hashed.vocabulary().clone()))?;
         let counts = [&[vocabulary.len() as u64], &header.counts[1..]].concat();
-        Ok(Self { name: header.kind.name(), counts, vocabulary, hashed, structure, ids, field_width })
+        let (name, spare_slots) = (header.kind.name(), (STATE_BITS - (order - 1) * field_width as usize) / 32);
+        Ok(Self {
+            name,
+            counts,
+            vocabulary,
+            hashed,
+            structure,
+            ids,
+            field_width,
+            spare_slots,
+            bigrams: OnceLock::new(),
+        })
     }
 
     /// The words of `state`, written to `room`.
@@ -137,50 +157,74 @@ impl Kenlm {
         &room[..len]
     }
 
-    /// The state of `history`, newest word first.
+    /// The state of `history`, newest word first, with `backoffs` as a state holds them.
     #[inline(always)]
-    fn pack<'a>(&self, history: impl DoubleEndedIterator<Item = &'a Id>) -> State {
-        let width = self.field_width;
-        bytemuck::cast(history.rfold([0_u64; 3], |[low, middle, high], &id| {
-            [
-                low << width | u64::from(id + 1),
-                middle << width | low >> (64 - width),
-                high << width | middle >> (64 - width),
-            ]
-        }))
+    fn pack<'a>(&self, history: impl DoubleEndedIterator<Item = &'a Id>, backoffs: &[u32; SLOTS]) -> State {
+        let (width, mut len) = (self.field_width, 0);
+        let mut state: State = bytemuck::cast(history.rfold([0_u64; 3], |[low, middle, high], &id| {
+            len += 1;
+            let carry = |word: u64| word >> (64 - width);
+            [low << width | u64::from(id + 1), middle << width | carry(low), high << width | carry(middle)]
+        }));
+        (2..=len.min(self.spare_slots + 1)).for_each(|len| state.slots[SLOTS + 1 - len] = backoffs[SLOTS + 1 - len]);
+        state
     }
 
     /// The score of `token` after `from`, and the state that follows.
     #[inline(never)]
     pub fn step(&self, from: &State, token: Token) -> (f32, State) {
-        let (id, mut room) = (self.ids.id(token), [0; _]);
-        let history = self.unpack(from, &mut room);
-        let (mut score, mut matched, mut kept) = (0.0, 0, 0);
-        with_search!(self, search => {
-            search.suffixes(id, history).for_each(|values| {
-                (score, matched) = (values.score, matched + 1);
-                if matched < self.counts.len() && values.backoff.to_bits() != (-0_f32).to_bits() {
-                    kept = matched;
-                }
-            });
-            // A state has no room for back-offs, so they are read again. The step before has brought them into the cache.
-            if matched <= history.len() {
-                search.suffixes(history[0], &history[1..]).skip(matched - 1).for_each(|values| score += values.backoff);
-            }
-        });
-        let next = if kept == 0 { State::default() } else { self.pack([id].iter().chain(&history[..kept - 1])) };
-        (natural(token, score), next)
+        with_search!(self, search => self.step_in(search, from, token))
     }
 
-    /// Calls `visit` with each word listed after `state`, and its score, by trying every word.
-    pub fn successors(&self, state: &State, mut visit: impl FnMut(Token, f32)) {
-        let mut room = [0; _];
-        let history = self.unpack(state, &mut room);
-        with_search!(self, search => for token in 0..self.ids.tokens() {
-            if let Some(values) = search.suffixes(self.ids.id(token), history).nth(history.len()) {
-                visit(token, natural(token, values.score));
+    #[inline(always)]
+    fn step_in(&self, search: &impl Search, from: &State, token: Token) -> (f32, State) {
+        let (id, mut room) = (self.ids.id(token), [0; _]);
+        let history = self.unpack(from, &mut room);
+        search.prepare(id, history);
+        let (mut score, mut matched, mut kept, mut backoffs) = (0.0, 0, 0, [0; SLOTS]);
+        search.suffixes(id, history).for_each(|values| {
+            (score, matched) = (values.score, matched + 1);
+            if matched < self.counts.len() && values.backoff.to_bits() != (-0_f32).to_bits() {
+                kept = matched;
+            }
+            if (2..=SLOTS).contains(&matched) {
+                backoffs[SLOTS + 1 - matched] = values.backoff.to_bits();
             }
         });
+        if history.len() <= self.spare_slots + 1 {
+            for len in matched..=history.len() {
+                score += if len == 1 {
+                    search.unigram(history[0]).0.backoff
+                } else {
+                    f32::from_bits(from.slots[SLOTS + 1 - len])
+                };
+            }
+        } else if matched <= history.len() {
+            search.suffixes(history[0], &history[1..]).skip(matched - 1).for_each(|values| score += values.backoff);
+        }
+        let next = kept.checked_sub(1).map(|earlier| self.pack([id].iter().chain(&history[..earlier]), &backoffs));
+        (natural(token, score), next.unwrap_or_default())
+    }
+
+    /// The score of `token` if it is listed after all of `history`.
+    fn listed(&self, token: Token, history: &[Id]) -> Option<f32> {
+        let values = with_search!(self, search => search.suffixes(self.ids.id(token), history).nth(history.len()));
+        values.map(|values| natural(token, values.score))
+    }
+
+    /// Calls `visit` with each word listed after `state`, and its score. The first context that ends in some word
+    /// tries the whole vocabulary after that word, and the later ones try only the words that it found.
+    pub fn successors(&self, state: &State, mut visit: impl FnMut(Token, f32)) {
+        let (mut room, all) = ([0; _], 0..self.ids.tokens());
+        let history = self.unpack(state, &mut room);
+        let attempt = |token| self.listed(token, history).into_iter().for_each(|score| visit(token, score));
+        let Some(&last) = history.first() else { return all.for_each(attempt) };
+        if let Some(bigrams) =
+            self.bigrams.get_or_init(|| vec![OnceLock::new(); self.ids.len as usize]).get(last as usize)
+        {
+            let find = || all.filter(|&token| self.listed(token, &[last]).is_some()).collect();
+            bigrams.get_or_init(find).iter().copied().for_each(attempt);
+        }
     }
 
     /// The back-off of `state`, and the state without its oldest word.
@@ -189,10 +233,8 @@ impl Kenlm {
         let history = self.unpack(state, &mut room);
         let (&last, earlier) = history.split_first()?;
         let values = with_search!(self, search => search.suffixes(last, earlier).nth(earlier.len()));
-        Some((
-            values.map_or(0.0, |values| from_log10(values.backoff.into())),
-            self.pack(history[..earlier.len()].iter()),
-        ))
+        let shorter = self.pack(history[..earlier.len()].iter(), &state.slots);
+        Some((values.map_or(0.0, |values| from_log10(values.backoff.into())), shorter))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::header::{Header, Rest, check_version, damaged, number_at};
 use super::{Id, Search, Values};
 use crate::base::{Bytes, Result};
+use crate::ngram::fast::prefetch;
 
 /// Buckets of a 64-bit key and its value. A free bucket's key is zero.
 #[derive(Clone)]
@@ -67,6 +68,12 @@ impl Probing {
     }
 }
 
+/// The hash of `id` followed by the n-gram that has `hash`. A unigram's hash is its id.
+#[inline(always)]
+fn prepend(id: Id, hash: u64) -> u64 {
+    hash.wrapping_mul(8_978_948_897_894_561_157) ^ (u64::from(id) + 1).wrapping_mul(17_894_857_484_156_487_943)
+}
+
 /// The sign bit of a stored probability is set if no longer n-gram ends in this one.
 #[inline(always)]
 fn decode(value: &[u8], hash: u64) -> (Values, Node) {
@@ -83,9 +90,17 @@ impl Search for Probing {
     }
 
     #[inline]
+    fn prepare(&self, last: Id, earlier: &[Id]) {
+        let mut hash = last.into();
+        for (table, &id) in self.tables.iter().zip(earlier) {
+            hash = prepend(id, hash);
+            prefetch(&table.bytes, hash % table.buckets * table.bucket_size as u64);
+        }
+    }
+
+    #[inline]
     fn extend(&self, (hash, is_suffix): Node, order: usize, id: Id) -> Option<(Values, Node)> {
-        let hash =
-            hash.wrapping_mul(8_978_948_897_894_561_157) ^ (u64::from(id) + 1).wrapping_mul(17_894_857_484_156_487_943);
+        let hash = prepend(id, hash);
         Some(decode(self.tables.get(order - 2).filter(|_| is_suffix)?.find(hash)?, hash))
     }
 }
