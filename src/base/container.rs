@@ -163,10 +163,13 @@ impl Container {
         Ok(())
     }
 
-    /// Writes the file. Whatever was at `path` stays whole until the new file is complete.
-    pub fn save(&self, path: &Path, monitor: &Monitor) -> Result<()> {
-        // Fresh checksums must not vouch for bytes that were already damaged.
-        self.verify(monitor)?;
+    /// The size of the file that [`Self::save`] writes.
+    pub fn file_len(&self) -> Result<u64> {
+        Ok(self.head(|_| format!("{:016x}", 0))?.1)
+    }
+
+    /// The header with the table, and the size of the whole file.
+    fn head(&self, checksum: impl Fn(&Bytes) -> String) -> Result<(Bytes, u64)> {
         let mut body_len = 0;
         let mut extents = BTreeMap::new();
         for (name, Section { bytes, checksum: stored }) in &self.sections {
@@ -184,7 +187,14 @@ impl Container {
             table_checksum: xxh3_64(&table),
             file_len,
         };
-        let head = Bytes::from_owner([bytemuck::bytes_of(&header), &table].concat());
+        Ok((Bytes::from_owner([bytemuck::bytes_of(&header), &table].concat()), file_len))
+    }
+
+    /// Writes the file. Whatever was at `path` stays whole until the new file is complete.
+    pub fn save(&self, path: &Path, monitor: &Monitor) -> Result<()> {
+        // Fresh checksums must not vouch for bytes that were already damaged.
+        self.verify(monitor)?;
+        let (head, file_len) = self.head(checksum)?;
         write_atomically(path, |out| {
             let mut written = 0;
             let mut write = |chunk: &[u8]| {

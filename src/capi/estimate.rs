@@ -1,17 +1,20 @@
 //! Estimating n-gram models.
 
 use std::ffi::c_char;
+use std::path::PathBuf;
+use std::ptr::null;
 use std::sync::Arc;
 
-use super::arguments::{array, file_path, lines_in, read_options, write_options};
+use super::arguments::{array, file_path, lines_in, read_options, texts, write_options};
 use super::error::{lugha_error, lugha_status};
-use super::guard::Outcome;
+use super::guard::{self, Outcome};
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
-use crate::base::Result;
+use super::ngram::layout_of;
+use crate::base::{Error, Result};
 use crate::lm::Model;
-use crate::ngram::{self, EstimateOptions};
-use crate::text::Lines;
+use crate::ngram::{self, EstimateOptions, Estimator};
+use crate::text::{Lines, Segmenter};
 
 /// How to estimate an n-gram model.
 #[repr(C)]
@@ -28,13 +31,68 @@ pub struct lugha_estimate_options {
     pub prune: *const u64,
     /// The number of those counts.
     pub prune_count: usize,
+    /// The model's words, whether or not they occur. Others count as `<unk>`. Default: NULL, for those of the text.
+    pub vocabulary: *const *const c_char,
+    /// The number of those words.
+    pub vocabulary_count: usize,
+    /// Keep only this many of the commonest words. Others count as `<unk>`. Default: 0, which keeps all.
+    pub vocabulary_size: usize,
+    /// The path of a tokeniser that cuts the text, or "characters". The model keeps it. Default: NULL, for words.
+    pub tokenizer: *const c_char,
+    /// The folder for what does not fit in memory. Default: NULL, for `TMPDIR` or else /var/tmp.
+    pub temporary_folder: *const c_char,
+    /// A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
+    pub layout: u32,
+    /// The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
+    pub bits: u32,
+    /// The memory to keep to, in bytes. It changes no result. Default: 0, for three quarters of what is available.
+    pub memory: u64,
 }
 
 impl Default for lugha_estimate_options {
     fn default() -> Self {
         let EstimateOptions { order, threads, .. } = EstimateOptions::default();
-        Self { size: 0, order, threads, prune: std::ptr::null(), prune_count: 0 }
+        Self {
+            size: 0,
+            order,
+            threads,
+            prune: null(),
+            prune_count: 0,
+            vocabulary: null(),
+            vocabulary_count: 0,
+            vocabulary_size: 0,
+            tokenizer: null(),
+            temporary_folder: null(),
+            layout: 0,
+            bits: 0,
+            memory: 0,
+        }
     }
+}
+
+unsafe fn estimate_options(options: *const lugha_estimate_options) -> Result<EstimateOptions> {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        let given = read_options(options)?;
+        let path = |pointer: *const c_char, name| (!pointer.is_null()).then(|| file_path(pointer, name)).transpose();
+        let words = texts(given.vocabulary, given.vocabulary_count, "vocabulary")?;
+        Ok(EstimateOptions {
+            order: given.order,
+            prune: array(given.prune, given.prune_count, "prune")?.to_vec(),
+            vocabulary: (!given.vocabulary.is_null()).then(|| words.into_iter().map(String::from).collect()),
+            vocabulary_size: Some(given.vocabulary_size).filter(|&size| size > 0),
+            segmenter: path(given.tokenizer, "tokenizer")?.map(Segmenter::open).transpose()?,
+            layout: layout_of(given.layout, given.bits)?,
+            memory: Some(given.memory).filter(|&bytes| bytes > 0),
+            temporary_folder: path(given.temporary_folder, "temporary_folder")?.map(Into::into),
+            threads: given.threads,
+        })
+    }
+}
+
+unsafe fn file_paths(paths: *const *const c_char, count: usize) -> Result<Vec<PathBuf>> {
+    // SAFETY: the ABI's contract.
+    unsafe { array(paths, count, "paths")?.iter().map(|&path| file_path(path, "paths[i]").map(Into::into)).collect() }
 }
 
 unsafe fn estimate(
@@ -43,12 +101,7 @@ unsafe fn estimate(
     monitor: *const lugha_monitor,
 ) -> Outcome<Arc<dyn Model>> {
     // SAFETY: the ABI's contract.
-    unsafe {
-        let given = read_options(options)?;
-        let prune = array(given.prune, given.prune_count, "prune")?.to_vec();
-        let options = EstimateOptions { order: given.order, threads: given.threads, prune };
-        Ok(Arc::new(ngram::estimate(texts, &options, &*Watch::new(monitor)?)?))
-    }
+    unsafe { Ok(Arc::new(ngram::estimate(texts, &estimate_options(options)?, &*Watch::new(monitor)?)?)) }
 }
 
 /// Sets the defaults.
@@ -71,8 +124,7 @@ pub unsafe extern "C" fn lugha_model_estimate(
     // SAFETY: the ABI's contract.
     unsafe {
         lugha_model::create(model, error, || {
-            let paths = array(paths, count, "paths")?.iter().map(|&path| file_path(path, "paths[i]"));
-            estimate(paths.collect::<Result<Vec<_>>>()?.into_iter().map(Lines::open), options, monitor)
+            estimate(file_paths(paths, count)?.iter().map(|path| Lines::open(path)), options, monitor)
         })
     }
 }
@@ -89,4 +141,52 @@ pub unsafe extern "C" fn lugha_model_estimate_text(
 ) -> lugha_status {
     // SAFETY: the ABI's contract, and estimation drops the lines before it returns.
     unsafe { lugha_model::create(model, error, || estimate([lines_in(text, length, "the text")], options, monitor)) }
+}
+
+/// Counts the n-grams of text files, and writes them to the file `output` for `lugha_model_estimate_counts`.
+/// The options must not prune or cap: that is done when the counts are merged.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_counts_write(
+    paths: *const *const c_char,
+    count: usize,
+    options: *const lugha_estimate_options,
+    output: *const c_char,
+    monitor: *const lugha_monitor,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        guard::call(error, || {
+            let (paths, output, monitor) =
+                (file_paths(paths, count)?, file_path(output, "output")?, Watch::new(monitor)?);
+            if let Ok(target) = output.canonicalize()
+                && paths.iter().any(|path| path.canonicalize().is_ok_and(|path| path == target))
+            {
+                return Err(Error::invalid("this file is both read and written").at(output.display()).into());
+            }
+            Estimator::check_counts_output(output)?;
+            let texts = paths.iter().map(|path| Lines::open(path));
+            Ok(Estimator::from_texts(texts, &estimate_options(options)?, &monitor)?.save_counts(output)?)
+        })
+    }
+}
+
+/// From files of counts, in any order, the very model that `lugha_model_estimate` gives from their texts.
+/// They must have been counted to the order of `options`, or a higher one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_model_estimate_counts(
+    paths: *const *const c_char,
+    count: usize,
+    options: *const lugha_estimate_options,
+    monitor: *const lugha_monitor,
+    model: *mut *mut lugha_model,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        lugha_model::create(model, error, || {
+            let (paths, monitor) = (file_paths(paths, count)?, Watch::new(monitor)?);
+            Ok(Arc::new(Estimator::from_counts(&paths, &estimate_options(options)?, &monitor)?.into_model()?))
+        })
+    }
 }

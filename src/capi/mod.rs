@@ -49,6 +49,7 @@ pub mod open;
 
 pub mod estimate;
 pub mod host;
+pub mod rework;
 
 // Using them.
 pub mod model;

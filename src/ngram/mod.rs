@@ -22,18 +22,23 @@ mod compact;
 mod estimate;
 mod fast;
 mod kenlm;
+mod linked;
+mod mix;
 mod model;
 mod numbering;
 mod parts;
+mod prune;
 mod scorer;
 mod state;
 mod storage;
 mod tables;
 
 pub use arpa::{ArpaOptions, read_arpa};
-pub use estimate::{EstimateOptions, estimate};
+pub use estimate::{EstimateOptions, Estimator, Shard, estimate, read_word_list};
 pub use kenlm::has_magic as is_kenlm_binary;
-pub use model::NgramModel;
+pub use mix::{MixOptions, check_mix_weights, fit_mix_weights, mix};
+pub use model::{NgramModel, is_arpa_name};
+pub use prune::{PruneOptions, PruneTarget, prune};
 pub use state::State;
 pub use storage::Layout;
 

@@ -259,7 +259,8 @@ impl NgramModel {
     }
 }
 
-pub(super) fn is_arpa_name(path: &Path) -> Result<bool> {
+/// Whether [`NgramModel::save`] writes ARPA to `path`. It fails for a compressed name of any other kind.
+pub fn is_arpa_name(path: &Path) -> Result<bool> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let uncompressed = [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending));
     let is_arpa = [".arpa", ".lm"].iter().any(|ending| uncompressed.unwrap_or(&name).ends_with(ending));

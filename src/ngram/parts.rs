@@ -12,14 +12,6 @@ pub fn cut<T>(mut items: &mut [T], bounds: impl IntoIterator<Item = usize>) -> i
     })
 }
 
-/// Bounds of parts of about `size` items that never part equal keys. The keys ascend.
-pub fn by_key<T>(items: &[T], size: usize, key: impl Fn(&T) -> u32) -> Vec<usize> {
-    let inner = items.iter().step_by(size.max(1)).map(|item| items.partition_point(|other| key(other) < key(item)));
-    let mut bounds: Vec<usize> = inner.chain([items.len()]).collect();
-    bounds.dedup();
-    bounds
-}
-
 /// Bounds of parts of owners that own about `size` items, where owner `i` has `starts[i]..starts[i + 1]`.
 pub fn by_load(starts: &[u32], size: usize) -> Vec<usize> {
     let owners = starts.len() - 1;

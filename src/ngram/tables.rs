@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::parts::collect;
 use crate::base::{ArrayBuilder, Result, Scratch};
 use crate::text::{Token, Vocabulary};
 
@@ -126,39 +125,4 @@ impl Tables {
                 (0..len).step_by(len / SAMPLES + 1).all(|index| is_one(context_sum(order, index)))
             })
     }
-
-    /// Drops the n-grams of `order` whose `keep` is false, once their successors are gone. Dropped
-    /// unigrams, which no longer occur in any n-gram, leave the vocabulary.
-    pub fn retain(&mut self, order: usize, keep: &[bool]) -> Result<()> {
-        let mut kept = 0;
-        let kept_before = collect((0..keep.len() + 1).map(|index| {
-            let before = kept;
-            kept += u32::from(keep.get(index) == Some(&true));
-            before
-        }))?;
-        let renumber = |items: &mut [u32]| items.iter_mut().for_each(|item| *item = kept_before[*item as usize]);
-        let Table { words, scores, backoffs, starts } = &mut self.orders[order - 1];
-        compact(words, keep);
-        compact(scores, keep);
-        compact(backoffs, keep);
-        compact(starts, keep);
-        if order > 1 {
-            renumber(&mut self.orders[order - 2].starts);
-        } else {
-            let words: Vec<&[u8]> = words.iter().map(|&token| self.vocabulary.word(token)).collect();
-            self.vocabulary = Vocabulary::new(&words)?;
-            self.orders.iter_mut().for_each(|table| renumber(&mut table.words));
-        }
-        Ok(())
-    }
-}
-
-/// Keeps the items that `keep` marks, and those past its end.
-fn compact<T: bytemuck::Pod>(array: &mut ArrayBuilder<T>, keep: &[bool]) {
-    let (items, mut len) = (&mut array[..], 0);
-    for index in 0..items.len() {
-        items[len] = items[index];
-        len += usize::from(keep.get(index) != Some(&false));
-    }
-    array.truncate(len);
 }

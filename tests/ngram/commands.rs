@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::*;
 
 /// Runs `lugha` in `folder`, and gives its exit status, its output and its messages.
-fn lugha(folder: &Path, arguments: &str, input: &[u8]) -> (i32, String, String) {
+pub fn lugha(folder: &Path, arguments: &str, input: &[u8]) -> (i32, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lugha"));
     command.args(arguments.split(' ')).current_dir(folder);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -18,7 +18,7 @@ fn lugha(folder: &Path, arguments: &str, input: &[u8]) -> (i32, String, String) 
 }
 
 #[track_caller]
-fn output(folder: &Path, arguments: &str, input: &str) -> String {
+pub fn output(folder: &Path, arguments: &str, input: &str) -> String {
     let (status, output, messages) = lugha(folder, arguments, input.as_bytes());
     assert_eq!(status, 0, "{messages}");
     output

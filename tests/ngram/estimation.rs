@@ -9,7 +9,7 @@ use lugha::text::{Lines, read_to_string};
 use crate::twin::Twin;
 use crate::*;
 
-fn random_text(sentences: usize, longest: usize, words: usize, random: &mut fastrand::Rng) -> String {
+pub fn random_text(sentences: usize, longest: usize, words: usize, random: &mut fastrand::Rng) -> String {
     let mut text = String::new();
     for _ in 0..sentences {
         let sentence: Vec<String> = (0..random.usize(1..=longest))

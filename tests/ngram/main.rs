@@ -4,15 +4,21 @@
 mod common;
 
 mod arpa_files;
+mod budget;
 #[cfg(feature = "cli")]
 mod commands;
 mod compact;
 mod estimation;
 mod kenlm_files;
 mod layout;
+mod mixing;
 mod opening;
+mod pruning;
 mod scoring;
+#[cfg(feature = "cli")]
+mod toolkit;
 mod twin;
+mod vocabulary;
 
 use std::io::Cursor;
 use std::path::{Path, PathBuf};

@@ -5,7 +5,7 @@
 use bytemuck::Pod;
 
 use super::{Scratch, ScratchFile};
-use crate::base::{Array, ArrayBuilder, Result, try_reserve};
+use crate::base::{Array, ArrayBuilder, Result, try_filled, try_reserve};
 
 /// An array of known length, whose parts are written side by side. What is not written is zero.
 #[derive(Debug)]
@@ -44,7 +44,7 @@ impl<T: Pod> Draft<T> {
 
     /// Writes `items` from index `start` on.
     pub fn write(&mut self, start: usize, items: &[T]) -> Result<()> {
-        self.parts(&[start, start + items.len()])[0].extend(items)
+        self.parts(&[start, start + items.len()])[0].extend(items.iter().copied())
     }
 
     /// The array. If it is a file, [`ArrayBuilder::release`] drops the pages that have been read.
@@ -68,16 +68,26 @@ impl ScratchFile {
 pub struct DraftPart<'a, T>(Place<&'a mut [T], (&'a ScratchFile, u64)>);
 
 impl<T: Pod> DraftPart<'_, T> {
-    /// Writes the next `items`, which the part must have room for. Each call may be a system call.
-    pub fn extend(&mut self, items: &[T]) -> Result<()> {
-        match &mut self.0 {
-            Place::Memory(rest) => rest.split_off_mut(..items.len()).expect("the part has room").copy_from_slice(items),
-            Place::File((file, offset)) => {
-                file.write(bytemuck::cast_slice(items), *offset)?;
-                *offset += size_of_val(items) as u64;
+    /// Has `fill` write the next `len` items, which start as zeros. Each call may be a system call.
+    pub fn fill(&mut self, len: usize, fill: impl FnOnce(&mut [T])) -> Result<()> {
+        let mut buffer = Vec::new();
+        fill(match &mut self.0 {
+            Place::Memory(rest) => rest.split_off_mut(..len).expect("the part has room"),
+            Place::File(_) => {
+                buffer = try_filled(T::zeroed(), len)?;
+                &mut buffer
             }
+        });
+        if let Place::File((file, offset)) = &mut self.0 {
+            file.write(bytemuck::cast_slice(&buffer), *offset)?;
+            *offset += size_of_val(&buffer[..]) as u64;
         }
         Ok(())
+    }
+
+    /// Writes the next `items`.
+    pub fn extend(&mut self, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+        self.fill(items.len(), |places| places.iter_mut().zip(items).for_each(|(place, item)| *place = item))
     }
 }
 

@@ -1,56 +1,35 @@
-//! Interpolated modified Kneser-Ney estimation, in memory: read the corpus as tokens, then count
-//! and smooth one order after the other. No step depends on the number of threads.
+//! Interpolated modified Kneser-Ney estimation, within a memory budget.
+//!
+//! The corpus is read once, for its words. Then each order is counted and smoothed, by two stable sorts of
+//! streams (see `buckets`). The streams lie in memory or in files, and the steps are the same either
+//! way, so neither the budget nor the number of threads changes a byte of the result.
 
-mod corpus;
+mod buckets;
+mod column;
 mod count;
+mod discounts;
+mod options;
+mod shard;
 mod smooth;
+mod text;
+mod words;
 
+use std::path::{Path, PathBuf};
+
+pub use options::EstimateOptions;
+pub use shard::Shard;
+pub use words::read_word_list;
+
+use super::model::is_arpa_name;
 use super::tables::Tables;
-use super::{END, MAX_ORDER, NgramModel, START, parts};
-use crate::base::{Error, Monitor, Result, Threads};
-use crate::text::Lines;
-use corpus::Corpus;
-use count::Counter;
-use smooth::{Discounts, Smoother};
-
-/// What to estimate.
-#[derive(Clone, Debug)]
-pub struct EstimateOptions {
-    /// The length of the longest n-grams, from 1 to [`MAX_ORDER`].
-    pub order: usize,
-    /// For each order from 1, drop the n-grams seen this often or less. The last number holds for
-    /// all higher orders, and the numbers must not fall.
-    pub prune: Vec<u64>,
-    /// Zero means one for each core. One spawns none.
-    pub threads: usize,
-}
-
-impl Default for EstimateOptions {
-    fn default() -> Self {
-        Self { order: 4, prune: Vec::new(), threads: 1 }
-    }
-}
-
-impl EstimateOptions {
-    /// Fails if the options make no sense.
-    pub fn check(&self) -> Result<()> {
-        let Self { order, prune, .. } = self;
-        if !(1..=MAX_ORDER).contains(order) {
-            return Err(Error::invalid(format!("the order is {order}, but it must be from 1 to {MAX_ORDER}")));
-        }
-        if prune.len() > *order {
-            return Err(Error::invalid(format!("there are {} pruning thresholds for {order} orders", prune.len())));
-        }
-        if !prune.is_sorted() {
-            return Err(Error::invalid("pruning thresholds must not fall from one order to the next, as in 0,0,1"));
-        }
-        Ok(())
-    }
-
-    fn threshold(&self, order: usize) -> u64 {
-        self.prune.get(order - 1).or(self.prune.last()).copied().unwrap_or(0)
-    }
-}
+use super::{NgramModel, arpa};
+use crate::base::{Error, Monitor, Pool, Result, Scratch, Spool, Threads, write_text_atomically};
+use crate::text::{Lines, Token, Vocabulary};
+use buckets::{Buckets, Dealt, copy};
+use count::Stage;
+use discounts::Discounts;
+use smooth::Smoother;
+use words::{Census, Words};
 
 /// Estimates a model from `texts`, which hold one sentence a line and are read in turn.
 pub fn estimate(
@@ -58,53 +37,195 @@ pub fn estimate(
     options: &EstimateOptions,
     monitor: &Monitor,
 ) -> Result<NgramModel> {
-    options.check()?;
-    let threads = Threads::new(options.threads)?;
-    let corpus = Corpus::read(texts, &threads, monitor)?;
-    NgramModel::from_tables(&tables(corpus, options, &threads, monitor)?, super::Layout::Fast, &threads, monitor)
+    Estimator::from_texts(texts, options, monitor)?.into_model()
 }
 
-fn tables(corpus: Corpus, options: &EstimateOptions, threads: &Threads, monitor: &Monitor) -> Result<Tables> {
-    let Corpus { vocabulary, tokens } = corpus;
-    let (mut counter, mut level) = Counter::new(&tokens, vocabulary.len())?;
-    let mut smoother = Smoother::new(threads);
-    let (mut keeps, mut fallbacks) = (Vec::new(), Vec::new());
-    for order in 1..=options.order {
-        monitor.progress("estimating", order as u64 - 1, Some(options.order as u64))?;
-        let (next, mut adjusted) = if order < options.order {
-            counter.extend(&level, threads, monitor).map(|(next, adjusted)| (Some(next), adjusted))?
-        } else {
-            counter.release()?;
-            (None, parts::collect(level.grams.iter().map(|gram| gram.count))?)
-        };
-        if order == 1 {
-            adjusted[START as usize] = 0;
+/// A corpus whose words are known, ready to become a model or a file of counts.
+pub struct Estimator<'a> {
+    options: EstimateOptions,
+    monitor: &'a Monitor,
+    scratch: Scratch,
+    pool: Pool,
+    words: Words,
+    parts: Vec<Part>,
+    /// What `words` calls each token of the text.
+    numbers: Vec<Token>,
+}
+
+/// A share of the corpus. Their order does not matter.
+enum Part {
+    Text(Spool<Token>),
+    Counts(PathBuf),
+}
+
+impl<'a> Estimator<'a> {
+    /// Reads `texts`, which hold one sentence a line.
+    pub fn from_texts(
+        texts: impl IntoIterator<Item = Result<Lines>>,
+        options: &EstimateOptions,
+        monitor: &'a Monitor,
+    ) -> Result<Self> {
+        Self::new(options, monitor, |census, scratch, pool| {
+            let (segmenter, threads) = (options.segmenter.as_ref(), &Threads::new(options.threads)?);
+            let spools = text::Reader { segmenter, scratch, pool, threads, monitor }.read(texts, census)?;
+            Ok(spools.into_iter().map(Part::Text).collect())
+        })
+    }
+
+    /// Takes files of counts, in any order, and gives what their texts would. They must have been counted
+    /// to the order of `options` or a higher one. If they were cut by a tokeniser, the model takes that.
+    pub fn from_counts(paths: &[PathBuf], options: &EstimateOptions, monitor: &'a Monitor) -> Result<Self> {
+        let first = paths.first().ok_or_else(|| Error::invalid("there are no files of counts to estimate from"))?;
+        let segmenter = options.segmenter.clone().or(Shard::open(first)?.segmenter()?);
+        let options = &EstimateOptions { segmenter, ..options.clone() };
+        Self::new(options, monitor, |census, scratch, _| {
+            for path in paths {
+                let shard = Shard::open(path)?;
+                if shard.order() < options.order {
+                    let (has, wanted) = (shard.order(), options.order);
+                    let message = format!("these counts go up to order {has}, so they cannot give order {wanted}");
+                    return Err(Error::bad_input(message).at(path.display()));
+                }
+                if shard.segmenter()? != options.segmenter {
+                    let message =
+                        "these counts were made with another tokeniser, or none; count all text with the same";
+                    return Err(Error::bad_input(message).at(path.display()));
+                }
+                shard.add_words(census, monitor)?;
+                census.check(scratch, monitor)?;
+            }
+            Ok(paths.iter().cloned().map(Part::Counts).collect())
+        })
+    }
+
+    fn new(
+        options: &EstimateOptions,
+        monitor: &'a Monitor,
+        read: impl FnOnce(&mut Census, &Scratch, &Pool) -> Result<Vec<Part>>,
+    ) -> Result<Self> {
+        options.check()?;
+        let scratch = Scratch::new(options.memory, options.temporary_folder.as_deref())?;
+        let (pool, mut census) = (Pool::new(&scratch), Census::new(options)?);
+        let parts = read(&mut census, &scratch, &pool)?;
+        let (words, numbers) = census.finish(options, monitor)?;
+        Ok(Self { options: options.clone(), monitor, scratch, pool, words, parts, numbers })
+    }
+
+    /// The model. What does not fit in the budget is mapped from a temporary file.
+    pub fn into_model(self) -> Result<NgramModel> {
+        let (layout, threads, monitor) = (self.options.layout, self.options.threads, self.monitor);
+        let segmenter = self.options.segmenter.clone();
+        let model = NgramModel::from_tables(&self.into_tables()?, layout, &Threads::new(threads)?, monitor)?;
+        model.with_segmenter(segmenter.as_ref())
+    }
+
+    /// As [`Self::into_model`] and [`NgramModel::save`], but it keeps to the budget for ARPA too.
+    pub fn save_model(self, path: &Path) -> Result<()> {
+        let monitor = self.monitor;
+        if !is_arpa_name(path)? {
+            return self.into_model()?.save(path, monitor);
         }
-        let discounts = Discounts::estimate(&adjusted).unwrap_or_else(|| {
-            fallbacks.extend((!adjusted.is_empty()).then(|| order.to_string()));
-            Discounts::FALLBACK
+        if self.options.segmenter.is_some() {
+            monitor.warn("an ARPA file cannot hold the tokeniser, so it will take text that is already in pieces");
+        }
+        let tables = self.into_tables()?;
+        write_text_atomically(path, |out| arpa::write(&tables, out, &path.display().to_string(), monitor))
+    }
+
+    /// Fails if [`Self::save_counts`] should not write to `path`, so that a caller can ask before the work.
+    pub fn check_counts_output(path: &Path) -> Result<()> {
+        if is_arpa_name(path).unwrap_or(true) {
+            let message = "counts are neither ARPA nor compressed; choose a name such as part1.counts";
+            return Err(Error::invalid(message).at(path.display()));
+        }
+        NgramModel::check_output(path)
+    }
+
+    /// Writes the counts of text, for [`Self::from_counts`]. Words are capped and n-grams pruned there, by the merged counts.
+    pub fn save_counts(mut self, path: &Path) -> Result<()> {
+        let (options, parts) = (&self.options, std::mem::take(&mut self.parts));
+        if options.vocabulary_size.is_some() || !options.prune.is_empty() || is_weighted(&parts) {
+            return Err(Error::invalid(
+                "counts are made from text, and are neither capped nor pruned until they are merged",
+            ));
+        }
+        let buckets = self.buckets(options.order)?;
+        let windows = self.deal(&buckets, parts)?;
+        let mut container = shard::build(&buckets, windows, options.order, &self.words, &self.scratch, self.monitor)?;
+        options.segmenter.as_ref().map(|segmenter| segmenter.store(&mut container)).transpose()?;
+        container.save(path, self.monitor)
+    }
+
+    fn buckets(&self, width: usize) -> Result<Buckets<'_>> {
+        let threads = Threads::resolve(self.options.threads)?;
+        Buckets::new(&self.words.counts, width, self.scratch.budget(), &self.pool, threads, self.monitor)
+    }
+
+    /// Deals the window that ends at each place by its last word. A counted one starts with its count.
+    fn deal(&self, buckets: &Buckets<'_>, parts: Vec<Part>) -> Result<Dealt> {
+        let order = self.options.order;
+        let mut shares: Vec<Vec<Part>> = (0..buckets.lane_count().min(parts.len())).map(|_| Vec::new()).collect();
+        (0..shares.len()).cycle().zip(parts).for_each(|(share, part)| shares[share].push(part));
+        let dealt = buckets.map(shares, |parts| {
+            let mut dealer = buckets.dealer()?;
+            for part in parts {
+                self.monitor.check()?;
+                match part {
+                    Part::Text(spool) => text::each_window(spool, &self.pool, &self.numbers, order, |window| {
+                        dealer.place(window[order - 1], order).map(|place| copy(place, window))
+                    }),
+                    Part::Counts(path) => {
+                        Shard::open(&path)?.each_window(&self.words.vocabulary, order, |window, count| {
+                            let place = dealer.place(window[order - 1], 1 + order)?;
+                            place[0] = count;
+                            copy(&mut place[1..], window);
+                            self.monitor.check()
+                        })
+                    }
+                }?;
+            }
+            dealer.finish()
         });
-        let threshold = options.threshold(order);
-        let is_kept =
-            |index: usize| u64::from(level.grams[index].count) > threshold || (order == 1 && index <= END as usize);
-        let keep = (threshold > 0).then(|| parts::collect((0..adjusted.len()).map(|index| u8::from(is_kept(index)))));
-        let keep = keep.transpose()?;
-        smoother.add_order(&level.grams, &adjusted, keep.as_deref(), discounts, next.is_none())?;
-        keeps.push(keep);
-        level = next.unwrap_or(level);
+        dealt.map(buckets::join)
     }
-    if !fallbacks.is_empty() {
-        monitor.note(format_args!(
-            "the counts do not settle the discounts of order {}, as is usual for small or character text; using 0.5, 1 and 1.5",
-            fallbacks.join(", ")
-        ));
-    }
-    let mut tables =
-        Tables { vocabulary, orders: smoother.finish(), composed: true, normalised: true, scratch: Default::default() };
-    for (index, keep) in keeps.iter().enumerate().rev() {
-        if let Some(keep) = keep {
-            tables.retain(index + 1, bytemuck::checked::cast_slice(keep))?;
+
+    fn into_tables(mut self) -> Result<Tables> {
+        let (options, monitor, parts) = (&self.options, self.monitor, std::mem::take(&mut self.parts));
+        let (is_weighted, Words { vocabulary, counts, kept }) = (is_weighted(&parts), &self.words);
+        // A suffix's record has four numbers.
+        let buckets = self.buckets((options.order + usize::from(is_weighted)).max(4))?;
+        let mut occurrences = self.deal(&buckets, parts)?;
+        let mut fallbacks = Vec::new();
+        let mut count = |order: usize| -> Result<_> {
+            monitor.progress("estimating", order as u64 - 1, Some(options.order as u64))?;
+            let stage =
+                Stage { order, higher: options.order - order, is_weighted, threshold: options.threshold(order) };
+            let counted;
+            (counted, occurrences) = count::count(&buckets, std::mem::take(&mut occurrences), stage)?;
+            let discounts = Discounts::estimate(|count| counted.iter().map(|lane| lane.having[count]).sum());
+            if discounts.is_none() && counted.iter().any(|lane| lane.len > 0) {
+                fallbacks.push(order.to_string());
+            }
+            Ok((counted, stage, discounts.unwrap_or(Discounts::FALLBACK)))
+        };
+        let (counted, stage, discounts) = count(1)?;
+        let mut smoother = Smoother::new(&buckets, &self.scratch, (counts, *kept), counted, stage, discounts)?;
+        for order in 2..=options.order {
+            let (counted, stage, discounts) = count(order)?;
+            smoother.add_order(counted, stage, discounts)?;
         }
+        if !fallbacks.is_empty() {
+            monitor.note(format_args!(
+                "the counts do not settle the discounts of order {}, as is usual for small or character text; using 0.5, 1 and 1.5",
+                fallbacks.join(", ")
+            ));
+        }
+        let vocabulary = Vocabulary::new(&vocabulary.iter().take(*kept).collect::<Vec<_>>())?;
+        let (orders, scratch) = (smoother.finish(), self.scratch.clone());
+        Ok(Tables { vocabulary, orders, composed: true, normalised: true, scratch })
     }
-    Ok(tables)
+}
+
+fn is_weighted(parts: &[Part]) -> bool {
+    matches!(parts, [Part::Counts(_), ..])
 }

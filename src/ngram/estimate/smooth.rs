@@ -1,131 +1,239 @@
-//! Turns adjusted counts into interpolated probabilities and back-off weights (Chen and Goodman, 1998).
+//! Turns each order's tallies into a table.
+//!
+//! An n-gram is interpolated with its suffix. So each smoothed n-gram deals one record to each of
+//! its extensions: that first word, its own context, its last word and its probability. The sort that
+//! ordered the extensions' occurrences orders these too, and then they meet their tallies one by one.
 
-use super::count::Gram;
-use crate::base::{ArrayBuilder, Result, Threads};
-use crate::ngram::START;
-use crate::ngram::parts::{self, cut};
+use super::buckets::{self, Buckets, Dealer, Dealt, Format, Lane, inconsistent};
+use super::column::{Column, Item};
+use super::count::{Counted, KEPT, Stage};
+use super::discounts::{Discounts, Successor};
+use crate::base::{Draft, Drain, Result, Scratch, Spool, SpoolWriter, try_filled};
+use crate::ngram::parts::collect;
 use crate::ngram::tables::Table;
+use crate::ngram::{END, START};
+use crate::text::Token;
 
-/// What is taken from an adjusted count of 0, 1, 2, and 3 or more.
-#[derive(Clone, Copy)]
-pub struct Discounts([f64; 4]);
+const SUFFIX: Format = Format { width: 4, key: 0 };
 
-impl Discounts {
-    pub const FALLBACK: Self = Self([0.0, 0.5, 1.0, 1.5]);
+/// The bits of a mark, which is what the next order must know of an n-gram.
+const IS_KEPT: u8 = 1;
+const IS_CONTEXT: u8 = 2;
 
-    /// The closed-form estimate from one order's counts of counts, if it gives usable discounts.
-    pub fn estimate(adjusted: &[u32]) -> Option<Self> {
-        let having = |count: u32| adjusted.iter().map(|&other| u32::from(other == count)).sum::<u32>();
-        let having = [0, having(1), having(2), having(3), having(4)].map(f64::from);
-        let y = having[1] / (having[1] + 2.0 * having[2]);
-        let discount = |k: usize| k as f64 - (k + 1) as f64 * y * having[k + 1] / having[k];
-        // A discount of zero would forbid every unseen word.
-        let is_usable = |k: usize| having[k] > 0.0 && discount(k) > 0.0 && discount(k) <= k as f64;
-        (1..=3).all(is_usable).then(|| Self([0.0, discount(1), discount(2), discount(3)]))
-    }
-
-    #[inline]
-    fn of(&self, count: u32) -> f64 {
-        self.0[count.min(3) as usize]
-    }
-
-    /// Smooths the successors of one context. `probabilities` holds theirs after the shorter context, and
-    /// gets the interpolated ones. Gives the back-off weight. A pruned n-gram's whole count goes to that.
-    #[inline]
-    fn interpolate(&self, counts: &[u32], keep: Option<&[u8]>, probabilities: &mut [f32]) -> f64 {
-        let (mut total, mut freed) = (0.0, 0.0);
-        for (index, &count) in counts.iter().enumerate() {
-            total += f64::from(count);
-            freed += if keep.is_none_or(|keep| keep[index] != 0) { self.of(count) } else { f64::from(count) };
-        }
-        for (probability, &count) in probabilities.iter_mut().zip(counts) {
-            *probability = ((f64::from(count) - self.of(count) + freed * f64::from(*probability)) / total) as f32;
-        }
-        freed / total
-    }
+fn mark(is_kept: bool, is_context: bool) -> u8 {
+    (u8::from(is_kept) * IS_KEPT) | (u8::from(is_context) * IS_CONTEXT)
 }
 
 /// Builds the tables of a model, lowest order first.
 pub struct Smoother<'a> {
-    threads: &'a Threads,
-    /// The scores of the last table are still plain probabilities, for the next order to interpolate with.
+    buckets: &'a Buckets<'a>,
+    scratch: &'a Scratch,
+    /// The last still lacks its back-offs and starts.
     tables: Vec<Table>,
+    /// Each lane's share of the last table, and its marks, which cover the pruned n-grams too.
+    bounds: Vec<usize>,
+    marks: Vec<Spool<u8>>,
+    suffixes: Dealt,
+}
+
+/// The running totals of `sizes`, from zero to their sum.
+fn running_totals(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut totals = vec![0];
+    sizes.for_each(|size| totals.push(totals[totals.len() - 1] + size));
+    totals
 }
 
 impl<'a> Smoother<'a> {
-    pub fn new(threads: &'a Threads) -> Self {
-        Self { threads, tables: Vec::new() }
+    /// Smooths the unigrams of words that occur `counts` times, of which the first `kept` are not pruned.
+    pub fn new(
+        buckets: &'a Buckets<'a>,
+        scratch: &'a Scratch,
+        (counts, kept): (&[u64], usize),
+        mut counted: Vec<Counted>,
+        stage: Stage,
+        discounts: Discounts,
+    ) -> Result<Self> {
+        let uniform = Successor { word: 0, tally: 0, probability: 1.0 / (kept - 1) as f32 };
+        let mut unigrams = try_filled(uniform, counts.len())?;
+        for (lane, counted) in counted.iter_mut().enumerate() {
+            let mut tallies = buckets.pool.drain(std::mem::take(&mut counted.tallies))?;
+            for word in buckets.words(lane) {
+                let is_predicted = counts[word] > 0 && word != START as usize;
+                let count = if is_predicted { tallies.item()?.ok_or_else(inconsistent)? & !KEPT } else { 0 };
+                let tally = count | (u32::from(word < kept) * KEPT);
+                unigrams[word] = Successor { word: word as Token, tally, ..uniform };
+            }
+        }
+        discounts.interpolate(&mut unigrams);
+        unigrams[START as usize].probability = 0.0;
+        let lanes = buckets.map(counted.into_iter().enumerate(), |(lane, counted)| {
+            let mut onward = Onward::new(buckets, counted.extensions)?;
+            for unigram in unigrams[buckets.words(lane)].iter().filter(|_| stage.higher > 0) {
+                onward.pass(unigram, 0, counts[unigram.word as usize] > 0 && unigram.word != END, true)?;
+            }
+            onward.finish()
+        })?;
+        let table = Table {
+            words: collect(0..kept as Token)?,
+            scores: collect(unigrams[..kept].iter().map(|unigram| f64::from(unigram.probability).stored()))?,
+            ..Table::zeroed(0, true)?
+        };
+        let bounds = (0..lanes.len()).map(|lane| buckets.words(lane).start.min(kept)).chain([kept]).collect();
+        let (marks, dealt): (Vec<_>, Vec<_>) = lanes.into_iter().unzip();
+        Ok(Self { buckets, scratch, tables: vec![table], bounds, marks, suffixes: buckets::join(dealt) })
     }
 
-    /// Adds the next order. `keep` is zero for each n-gram that will be pruned.
-    pub fn add_order(
-        &mut self,
-        grams: &[Gram],
-        adjusted: &[u32],
-        keep: Option<&[u8]>,
-        discounts: Discounts,
-        is_top: bool,
-    ) -> Result<()> {
-        let mut table = Table::zeroed(grams.len(), is_top)?;
-        let Some(lower) = self.tables.last_mut() else {
-            let predictable = keep.map_or(grams.len(), |keep| keep.iter().filter(|&&keep| keep != 0).count()) - 1;
-            table.words.iter_mut().zip(grams).for_each(|(word, gram)| *word = gram.word);
-            table.scores.fill(1.0 / predictable as f32);
-            discounts.interpolate(adjusted, keep, &mut table.scores);
-            table.scores[START as usize] = 0.0;
-            self.tables.push(table);
-            return Ok(());
-        };
-        let bounds = parts::by_key(grams, 1 << 15, |gram| gram.context);
-        let contexts = lower.len();
-        let first_context = |bound: usize| match bound {
-            0 => 0,
-            _ => grams.get(bound).map_or(contexts, |gram| gram.context as usize),
-        };
-        let context_bounds = || bounds.iter().copied().map(first_context);
-        let outputs = cut(&mut table.words, bounds.iter().copied()).zip(cut(&mut table.scores, bounds.iter().copied()));
-        let context_outputs = cut(&mut lower.backoffs, context_bounds()).zip(cut(&mut lower.starts, context_bounds()));
-        let shorter = &lower.scores[..];
-        let jobs = bounds.windows(2).zip(outputs.zip(context_outputs)).collect();
-        self.threads.map(jobs, |(range, ((words, probabilities), (backoffs, starts)))| {
-            let (offset, first) = (range[0], first_context(range[0]));
-            // Until the loop after this one, `starts` holds each context's number of successors.
-            for ((gram, word), probability) in grams[offset..].iter().zip(words).zip(&mut *probabilities) {
-                (*word, *probability) = (gram.word, shorter[gram.suffix as usize]);
-                starts[gram.context as usize - first] += 1;
-            }
-            let mut start = offset;
-            for (place, backoff) in starts.iter_mut().zip(backoffs) {
-                let end = start + std::mem::replace(place, start as u32) as usize;
-                let (keep, probabilities) =
-                    (keep.map(|keep| &keep[start..end]), &mut probabilities[start - offset..end - offset]);
-                if end > start {
-                    *backoff = logarithm(discounts.interpolate(&adjusted[start..end], keep, probabilities));
-                }
-                start = end;
-            }
-        });
-        lower.starts[contexts] = grams.len() as u32;
-        take_logarithms(&mut lower.scores, self.threads);
-        self.tables.push(table);
+    /// Adds the next order.
+    pub fn add_order(&mut self, counted: Vec<Counted>, stage: Stage, discounts: Discounts) -> Result<()> {
+        let (buckets, scratch) = (self.buckets, self.scratch);
+        let bounds = running_totals(counted.iter().map(|lane| lane.kept));
+        let numbers = running_totals(counted.iter().map(|lane| lane.len));
+        let (len, contexts) = (bounds[counted.len()], self.bounds[counted.len()]);
+        let (mut words, mut scores) = (Draft::new(scratch, len)?, Draft::new(scratch, len)?);
+        let (mut backoffs, mut starts) = (Draft::new(scratch, contexts)?, Draft::new(scratch, contexts + 1)?);
+        let inputs =
+            buckets.split(std::mem::take(&mut self.suffixes)).into_iter().zip(counted).zip(self.marks.drain(..));
+        let ngram_parts = words.parts(&bounds).into_iter().zip(scores.parts(&bounds));
+        let context_parts = backoffs.parts(&self.bounds).into_iter().zip(starts.parts(&self.bounds));
+        let jobs = inputs.zip(ngram_parts.zip(context_parts)).enumerate();
+        let lanes =
+            buckets.map(jobs, |(index, (((lane, counted), marks), ((words, scores), (backoffs, starts))))| {
+                let smoother = LaneSmoother {
+                    stage,
+                    discounts,
+                    marks: buckets.pool.drain(marks)?,
+                    onward: Onward::new(buckets, counted.extensions)?,
+                    number: numbers[index] as u32,
+                    start: bounds[index] as u32,
+                    words: Column::new(words),
+                    scores: Column::new(scores),
+                    backoffs: Column::new(backoffs),
+                    starts: Column::new(starts),
+                };
+                smoother.run(lane, buckets.pool.drain(counted.tallies)?)
+            })?;
+        starts.write(contexts, &[len as u32])?;
+        let lower = &mut self.tables[stage.order - 2];
+        (lower.backoffs, lower.starts) = (backoffs.finish()?, starts.finish()?);
+        self.tables.push(Table { words: words.finish()?, scores: scores.finish()?, ..Table::zeroed(0, true)? });
+        let (marks, dealt): (Vec<_>, Vec<_>) = lanes.into_iter().unzip();
+        (self.bounds, self.marks, self.suffixes) = (bounds, marks, buckets::join(dealt));
         Ok(())
     }
 
-    pub fn finish(mut self) -> Vec<Table> {
-        if let Some(top) = self.tables.last_mut() {
-            take_logarithms(&mut top.scores, self.threads);
-        }
+    pub fn finish(self) -> Vec<Table> {
         self.tables
     }
 }
 
-/// In double precision, so that the rounded result is the same with every system's mathematics library.
-fn logarithm(value: f64) -> f32 {
-    value.ln() as f32
+/// What one lane passes on to the next order.
+struct Onward<'a> {
+    extensions: Drain<'a, Token>,
+    dealer: Dealer<'a>,
+    marks: SpoolWriter<'a, u8>,
 }
 
-fn take_logarithms(values: &mut ArrayBuilder<f32>, threads: &Threads) {
-    threads.map(values.chunks_mut(1 << 16).collect(), |chunk| {
-        chunk.iter_mut().for_each(|value| *value = logarithm(f64::from(*value)));
-    });
+impl<'a> Onward<'a> {
+    fn new(buckets: &'a Buckets<'a>, extensions: Spool<Token>) -> Result<Self> {
+        let pool = buckets.pool;
+        Ok(Self { extensions: pool.drain(extensions)?, dealer: buckets.dealer()?, marks: pool.writer()? })
+    }
+
+    /// `context` is any number that only this n-gram's context has.
+    #[inline(always)]
+    fn pass(&mut self, ngram: &Successor, context: u32, is_context: bool, extends: bool) -> Result<()> {
+        for _ in 0..if extends { ngram.count() } else { 0 } {
+            let first = self.extensions.item()?.ok_or_else(inconsistent)?;
+            let record = [first, context, ngram.word, ngram.probability.to_bits()];
+            self.dealer.place(first, SUFFIX.width)?.copy_from_slice(&record);
+        }
+        self.marks.push(mark(ngram.is_kept(), is_context))
+    }
+
+    fn finish(self) -> Result<(Spool<u8>, Dealt)> {
+        Ok((self.marks.finish()?, self.dealer.finish()?))
+    }
+}
+
+/// Smooths the n-grams of one lane, whose contexts are the same lane's n-grams of the order below.
+struct LaneSmoother<'a> {
+    stage: Stage,
+    discounts: Discounts,
+    marks: Drain<'a, u8>,
+    onward: Onward<'a>,
+    /// The index of the next n-gram, among all and among those that are kept.
+    number: u32,
+    start: u32,
+    words: Column<'a, Token>,
+    scores: Column<'a, f64>,
+    backoffs: Column<'a, f64>,
+    starts: Column<'a, u32>,
+}
+
+impl LaneSmoother<'_> {
+    fn run(mut self, lane: Lane<'_>, mut tallies: Drain<'_, u32>) -> Result<(Spool<u8>, Dealt)> {
+        // N-grams share a context if they share the first word, and their suffixes share one.
+        let (mut successors, mut current) = (Vec::new(), (0, 0));
+        lane.sorted(SUFFIX, |first, records| {
+            for &[_, context, word, probability] in records.as_chunks().0 {
+                if (first, context) != current {
+                    self.add_context(current.0, &mut successors)?;
+                    current = (first, context);
+                }
+                let tally = tallies.item()?.ok_or_else(inconsistent)?;
+                successors.push(Successor { word, tally, probability: f32::from_bits(probability) });
+            }
+            Ok(())
+        })?;
+        self.add_context(current.0, &mut successors)?;
+        if self.next_context()?.is_some() {
+            return Err(inconsistent());
+        }
+        self.words.flush()?;
+        self.scores.flush()?;
+        self.backoffs.flush()?;
+        self.starts.flush()?;
+        self.onward.finish()
+    }
+
+    /// Goes past the lower n-grams that nothing follows, and says of the next context whether it is kept.
+    #[inline(always)]
+    fn next_context(&mut self) -> Result<Option<bool>> {
+        while let Some(mark) = self.marks.item()? {
+            if mark & IS_CONTEXT != 0 {
+                return Ok(Some(mark & IS_KEPT != 0));
+            }
+            if mark & IS_KEPT != 0 {
+                self.backoffs.push(1.0)?;
+                self.starts.push(self.start)?;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Writes the next context, which starts with `first`, and takes its `successors`.
+    #[inline(always)]
+    fn add_context(&mut self, first: Token, successors: &mut Vec<Successor>) -> Result<()> {
+        if successors.is_empty() {
+            return Ok(());
+        }
+        let backoff = self.discounts.interpolate(successors);
+        if self.next_context()?.ok_or_else(inconsistent)? {
+            self.backoffs.push(backoff)?;
+            self.starts.push(self.start)?;
+        }
+        for successor in &*successors {
+            if successor.is_kept() {
+                self.words.push(successor.word)?;
+                self.scores.push(successor.probability.into())?;
+                self.start += 1;
+            }
+            if self.stage.higher > 0 {
+                self.onward.pass(successor, self.number, successor.word != END, self.stage.extends(first))?;
+            }
+        }
+        self.number += successors.len() as u32;
+        successors.clear();
+        Ok(())
+    }
 }

@@ -140,8 +140,8 @@ impl Builder<'_> {
             let outputs = firsts.parts(bounds).into_iter().zip(shapes.parts(bounds)).zip(&bucket_bounds[wave]);
             let written = self.threads.map(outputs.zip(planned).collect(), |((mut out, &offset), (places, _))| {
                 let moved = |first: u32| if first == u32::MAX { 0 } else { first + offset as u32 };
-                out.0.extend(&places.0.into_iter().map(moved).collect::<Vec<_>>())?;
-                out.1.extend(&places.1)
+                out.0.extend(places.0.into_iter().map(moved))?;
+                out.1.extend(places.1.into_iter())
             });
             written.into_iter().collect::<Result<()>>()?;
             self.rest(lower)?;
@@ -163,17 +163,17 @@ impl Builder<'_> {
             let (context_bounds, bucket_bounds) = (&plan.context_bounds[wave.clone()], &plan.bucket_bounds[wave]);
             let jobs = context_bounds.windows(2).zip(bucket_bounds.windows(2)).zip(out.parts(bucket_bounds)).collect();
             let written = self.threads.map(jobs, |((contexts, room), mut out)| {
-                let mut buckets = try_filled(B::zeroed(), room[1] - room[0])?;
-                for context in contexts[0]..contexts[1] {
-                    let first = firsts[context].wrapping_sub(room[0] as u32);
-                    let span = Span { first, shape: self.shapes[shapes[context] as usize] };
-                    let successors = starts[context] as usize..starts[context + 1] as usize;
-                    for (index, &word) in successors.clone().zip(&words[successors]) {
-                        let (bucket, lane) = claim(&mut buckets, span, Word::new(word));
-                        write(&mut buckets[bucket], lane, index);
+                out.fill(room[1] - room[0], |buckets| {
+                    for context in contexts[0]..contexts[1] {
+                        let first = firsts[context].wrapping_sub(room[0] as u32);
+                        let span = Span { first, shape: self.shapes[shapes[context] as usize] };
+                        let successors = starts[context] as usize..starts[context + 1] as usize;
+                        for (index, &word) in successors.clone().zip(&words[successors]) {
+                            let (bucket, lane) = claim(buckets, span, Word::new(word));
+                            write(&mut buckets[bucket], lane, index);
+                        }
                     }
-                }
-                out.extend(&buckets)
+                })
             });
             written.into_iter().collect::<Result<()>>()?;
             self.rest(orders.len() + 2 * lower)?;

@@ -1,0 +1,42 @@
+//! `lugha ngram`.
+
+mod build;
+mod output;
+mod rework;
+
+use crate::common::{Failure, Terminal};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Estimate a Kneser-Ney model from text or counts
+    Build(build::Build),
+    /// Count the n-grams of a part of the text, for `build --counts` to merge
+    Count(build::Count),
+    /// Convert between ARPA and the layouts of .lugha, or from a KenLM trie
+    Convert(rework::Convert),
+    /// Mix models into one back-off model
+    Mix(rework::Mix),
+    /// Drop the n-grams that matter least, by relative entropy
+    Prune(rework::Prune),
+}
+
+fn usage(error: lugha::Error) -> Failure {
+    Failure::Usage(error.to_string())
+}
+
+pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+    let monitor = terminal.monitor();
+    match arguments.command {
+        Command::Build(build) => build.run(monitor),
+        Command::Count(count) => count.run(monitor),
+        Command::Convert(convert) => convert.run(monitor),
+        Command::Mix(mix) => mix.run(monitor),
+        Command::Prune(prune) => prune.run(monitor),
+    }
+}
