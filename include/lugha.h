@@ -273,6 +273,22 @@ typedef struct {
     const uint64_t *prune;
     // The number of those counts.
     size_t prune_count;
+    // The model's words, whether or not they occur. Others count as `<unk>`. Default: NULL, for those of the text.
+    const char *const *vocabulary;
+    // The number of those words.
+    size_t vocabulary_count;
+    // Keep only this many of the commonest words. Others count as `<unk>`. Default: 0, which keeps all.
+    size_t vocabulary_size;
+    // The path of a tokeniser that cuts the text, or "characters". The model keeps it. Default: NULL, for words.
+    const char *tokenizer;
+    // The folder for what does not fit in memory. Default: NULL, for `TMPDIR` or else /var/tmp.
+    const char *temporary_folder;
+    // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
+    uint32_t layout;
+    // The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
+    uint32_t bits;
+    // The memory to keep to, in bytes. It changes no result. Default: 0, for three quarters of what is available.
+    uint64_t memory;
 } lugha_estimate_options;
 
 // The number of a word or piece in a model's vocabulary.
@@ -332,6 +348,36 @@ typedef struct {
     // Runs last, when the model and all that was made from it are freed. May be NULL.
     void (*destroy)(void *user_data);
 } lugha_host_model;
+
+// How to store a merged model.
+typedef struct {
+    // Set by `lugha_merge_options_init`.
+    size_t size;
+    // Default: 1.
+    size_t threads;
+    // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
+    uint32_t layout;
+    // The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
+    uint32_t bits;
+} lugha_merge_options;
+
+// How to prune a model. Set exactly one of `threshold`, `file_size` and `ngrams`.
+typedef struct {
+    // Set by `lugha_prune_options_init`.
+    size_t size;
+    // Default: 1.
+    size_t threads;
+    // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
+    uint32_t layout;
+    // The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
+    uint32_t bits;
+    // Drop each n-gram whose loss would raise perplexity by less than this fraction, such as 1e-8.
+    double threshold;
+    // The most bytes that the model may take, saved as a `.lugha` file.
+    uint64_t file_size;
+    // The most n-grams to keep, of all orders.
+    uint64_t ngrams;
+} lugha_prune_options;
 
 // What a model is. The library owns it, and later versions may add fields at its end.
 typedef struct {
@@ -839,12 +885,63 @@ lugha_status lugha_model_estimate_text(const char *text,
                                        lugha_model **model,
                                        lugha_error **error);
 
+// Counts the n-grams of text files, and writes them to the file `output` for `lugha_model_estimate_counts`.
+// The options must not prune or cap: that is done when the counts are merged.
+lugha_status lugha_counts_write(const char *const *paths,
+                                size_t count,
+                                const lugha_estimate_options *options,
+                                const char *output,
+                                const lugha_monitor *monitor,
+                                lugha_error **error);
+
+// From files of counts, in any order, the very model that `lugha_model_estimate` gives from their texts.
+// They must have been counted to the order of `options`, or a higher one.
+lugha_status lugha_model_estimate_counts(const char *const *paths,
+                                         size_t count,
+                                         const lugha_estimate_options *options,
+                                         const lugha_monitor *monitor,
+                                         lugha_model **model,
+                                         lugha_error **error);
+
 // Sets up a table with no tokens and no callbacks.
 void lugha_host_model_init(lugha_host_model *host, size_t size);
 
 // Makes a model of the host's callbacks. It serves wherever a model is taken: as a decoder's
 // language model, or as a translator's network. If this fails, `destroy` is not called.
 lugha_status lugha_model_from_host(const lugha_host_model *host, lugha_model **model, lugha_error **error);
+
+// Sets the defaults.
+void lugha_merge_options_init(lugha_merge_options *options, size_t size);
+
+// Sets the defaults.
+void lugha_prune_options_init(lugha_prune_options *options, size_t size);
+
+// Mixes `count` n-gram models linearly into one normalised back-off model, which can be saved. They may
+// differ in words and order. The `count` weights are scaled to sum to one.
+lugha_status lugha_model_merge(lugha_model *const *models,
+                               const double *weights,
+                               size_t count,
+                               const lugha_merge_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_model **model,
+                               lugha_error **error);
+
+// Writes the `count` weights for `lugha_model_merge` that best fit `length` bytes of held-out text,
+// with one sentence a line.
+lugha_status lugha_model_merge_weights(lugha_model *const *models,
+                                       size_t count,
+                                       const char *text,
+                                       size_t length,
+                                       const lugha_monitor *monitor,
+                                       double *weights,
+                                       lugha_error **error);
+
+// Makes a smaller copy of an n-gram model, by relative-entropy pruning. All unigrams stay.
+lugha_status lugha_model_prune(const lugha_model *model,
+                               const lugha_prune_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_model **pruned,
+                               lugha_error **error);
 
 // Adds one to the model's count, and returns it. Each count needs its own `lugha_model_free`.
 lugha_model *lugha_model_retain(const lugha_model *model);
