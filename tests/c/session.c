@@ -96,7 +96,8 @@ TEST(a_mixture_fits_its_weights_and_a_recipe_opens) {
     CHECK(weights[1] > 0.7);
     lugha_decoder *decoder = ferry_decoder(mixture, NULL), *other = ferry_decoder(models[1], NULL), *adapted;
     check_heard(decoder, session, SPOKEN);
-    FAILS(LUGHA_INVALID_ARGUMENT, "another language model", lugha_decoder_adapt(other, session, NULL, &adapted, &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "another language model",
+          lugha_decoder_adapt(other, session, NULL, &adapted, &error));
     lugha_decoder_free(decoder);
     lugha_decoder_free(other);
     lugha_session_free(session);
