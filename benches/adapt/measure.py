@@ -17,7 +17,7 @@ from pathlib import Path
 # A word is rare if the novels' ten million words hold it less often than this.
 RARE = 10
 DISTRACTORS = 1000
-TURNS = 7
+TURNS = 5
 PAPER = "../papers/hidayatullah-adaptive-lm-with-lda.txt"
 
 Texts = dict[str, list[str]]
@@ -85,8 +85,7 @@ class Bench:
 
     def novel_topics(self) -> Path:
         text = self.data / "text/en-novels/train.txt.gz"
-        common = write(self.work / "common.txt", (word for word, _ in word_counts(text).most_common(200)))
-        options = ["--lines", 100, "--topics", 50, "--iterations", 200, "--stop-words", common]
+        options = ["--lines", 100, "--topics", 50, "--iterations", 80, "--drop-commonest", 200, "--min-count", 5]
         return self.made("novels.topics", "topics", "train", text, *options)
 
     def news(self) -> tuple[Path, Path]:

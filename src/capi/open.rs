@@ -91,8 +91,8 @@ pub unsafe extern "C" fn lugha_open_options_init(options: *mut lugha_open_option
     unsafe { write_options(options, size, lugha_open_options::default()) }
 }
 
-/// Opens a `.lugha` file, an ARPA file, a Hugging Face folder or, by download, "hf:NAME". No other
-/// path reaches the network. It starts no threads, so a process may fork afterwards.
+/// Opens a `.lugha` file, an ARPA file, a KenLM binary, a `.toml` recipe, a Hugging Face folder or, by download,
+/// "hf:NAME". No other path reaches the network. It starts no threads, so a process may fork afterwards.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_open(
     path: *const c_char,
@@ -150,7 +150,7 @@ pub(super) unsafe fn borrow_buffer(
     }
 }
 
-/// Opens a `.lugha` or ARPA file that lies in memory. If `release` is NULL, the bytes are copied.
+/// Opens a `.lugha`, ARPA or KenLM file that lies in memory. If `release` is NULL, the bytes are copied.
 /// Otherwise they are used in place (best aligned to 64), and must not change until
 /// `release(user_data)` is called: exactly once, on any thread, even if this call fails.
 #[unsafe(no_mangle)]
@@ -194,7 +194,7 @@ pub(super) unsafe fn duplicate(descriptor: c_int) -> Result<File> {
     owned.map(File::from).map_err(|cause| Error::io(format_args!("descriptor {descriptor}"), &cause))
 }
 
-/// Opens a `.lugha` or ARPA file that lies within an open file, as an Android asset does. A `length`
+/// Opens a `.lugha`, ARPA or KenLM file that lies within an open file, as an Android asset does. A `length`
 /// of 0 means all that follows `offset`. The descriptor is left as it is, and may be closed afterwards.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_open_descriptor(

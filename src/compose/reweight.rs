@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::base::{Error, Result};
-use crate::lm::{Context, Info, Model, Rows, Scorer, ScorerOptions, StateId, Vector, check_batch};
+use crate::lm::{Context, Info, Model, Rows, Scorer, ScorerOptions, StateId, Vector, check_batch, exp};
 use crate::text::Token;
 
 /// The largest logarithm of a factor, either way. Within it, products stay in the range of f32.
@@ -32,7 +32,7 @@ impl Reweighted {
         Ok(Self {
             info: Info { normalised: true, ..lm.info().clone() },
             lm,
-            factors: Vector::dense(log_factors.iter().map(|&log| if log == 0.0 { 1.0 } else { log.exp() }).collect()),
+            factors: Vector::dense(log_factors.iter().map(|&log| exp(log)).collect()),
             log_factors: Vector::dense(log_factors),
         })
     }

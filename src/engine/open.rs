@@ -27,8 +27,8 @@ pub struct OpenOptions {
     pub monitor: Monitor,
 }
 
-/// Opens the model at `path`: a `.lugha` file, an ARPA file, a KenLM binary, a network's folder or `hf:NAME`.
-/// Files may be compressed or piped, though only plain binary files are mapped.
+/// Opens the model at `path`: a `.lugha` file, an ARPA file, a KenLM binary, a recipe, a network's folder or
+/// `hf:NAME`. Files may be compressed or piped, though only plain binary files are mapped.
 pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
     if is_network_path(path) {
         return network::open(path, options);
@@ -87,7 +87,8 @@ pub struct Description {
     pub verified: bool,
 }
 
-/// Describes the `.lugha`, ARPA or KenLM file at `path`. If `verify`, it fails unless every checksum holds.
+/// Describes the `.lugha`, ARPA, KenLM or recipe file at `path`.
+/// If `verify`, it fails unless every checksum holds.
 pub fn describe(path: &Path, verify: bool, monitor: &Monitor) -> Result<Description> {
     if is_recipe(path) {
         return describe_recipe(path, verify, monitor);

@@ -5,13 +5,14 @@
 //! That last difference is the word's excess. It does not depend on r, so long lists of them are kept.
 
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
 use super::backoff::Backoff;
-use super::{Entry, Rows, Scorer, StateId, Vector, check_batch};
+use super::{Entry, Rows, Scorer, StateId, Vector, check_batch, exp};
 use crate::base::Result;
+use crate::text::Token;
 
 /// A context with this many successors has its excesses kept.
 const KEPT_LEN: usize = 16;
@@ -57,21 +58,26 @@ struct Kept {
 }
 
 /// The excesses of a model's busy contexts, shared by all its scorers. They change no result, only its cost.
-pub struct Excesses<S>(Mutex<(HashMap<S, Arc<Kept>>, usize)>);
+pub struct Excesses<S> {
+    /// The lists, and their size in bytes.
+    lists: Mutex<(HashMap<S, Arc<Kept>>, usize)>,
+    /// Each token's score with no context, which most excesses are taken against.
+    unigrams: OnceLock<Vec<f32>>,
+}
 
 impl<S> Default for Excesses<S> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self { lists: Mutex::default(), unigrams: OnceLock::new() }
     }
 }
 
 impl<S: Eq + Hash> Excesses<S> {
     fn get(&self, context: &S) -> Option<Arc<Kept>> {
-        lock(&self.0).0.get(context).cloned()
+        lock(&self.lists).0.get(context).cloned()
     }
 
     fn keep(&self, context: S, kept: Kept) {
-        let (lists, size) = &mut *lock(&self.0);
+        let (lists, size) = &mut *lock(&self.lists);
         if *size > EXCESSES_SIZE {
             (*lists, *size) = Default::default();
         }
@@ -85,11 +91,12 @@ pub struct Expectations<S> {
     factors: Option<u64>,
     sums: HashMap<S, f64>,
     entries: Vec<Entry>,
+    backed_off: Vec<f32>,
 }
 
 impl<S> Default for Expectations<S> {
     fn default() -> Self {
-        Self { factors: None, sums: HashMap::default(), entries: Vec::new() }
+        Self { factors: None, sums: HashMap::default(), entries: Vec::new(), backed_off: Vec::new() }
     }
 }
 
@@ -124,7 +131,7 @@ impl<S: Copy + Eq + Hash> Expectations<S> {
                 }
             },
             None => {
-                self.list(model, &context, shorter);
+                self.list(model, shared, &context, shorter);
                 let sum = dot(&self.entries, factors.values());
                 if self.entries.len() >= KEPT_LEN {
                     let (entries, latest) = (self.entries[..].into(), Mutex::new((factors.id(), sum)));
@@ -141,12 +148,26 @@ impl<S: Copy + Eq + Hash> Expectations<S> {
     }
 
     /// Sets `self.entries` to the excesses of `context`, which backs off as `shorter` says.
-    fn list<B: Backoff<State = S>>(&mut self, model: &B, context: &S, shorter: Option<(f32, S)>) {
+    fn list<B: Backoff<State = S>>(&mut self, model: &B, shared: &Excesses<S>, context: &S, shorter: Option<(f32, S)>) {
         self.entries.clear();
         model.successors(context, |token, score| self.entries.push(Entry { token, score }));
-        for entry in &mut self.entries {
-            let backed_off = shorter.map(|(backoff, shorter)| (backoff + model.step(&shorter, entry.token).0).exp());
-            entry.score = entry.score.exp() - backed_off.unwrap_or(0.0);
+        self.backed_off.clear();
+        let tokens = self.entries.iter().map(|entry| entry.token);
+        match shorter {
+            None => self.backed_off.resize(tokens.len(), f32::NEG_INFINITY),
+            Some((_, empty)) if empty == model.start(false) => {
+                let unigrams = shared.unigrams.get_or_init(|| {
+                    let mut scores = Vec::new();
+                    model.successors(&empty, |_, _| scores.push(model.step(&empty, scores.len() as Token).0));
+                    scores
+                });
+                self.backed_off.extend(tokens.map(|token| unigrams.get(token as usize).unwrap_or(&0.0)));
+            }
+            Some((_, shorter)) => self.backed_off.extend(tokens.map(|token| model.step(&shorter, token).0)),
+        }
+        let backoff = shorter.map_or(0.0, |(backoff, _)| backoff);
+        for (entry, score) in self.entries.iter_mut().zip(&self.backed_off) {
+            entry.score = exp(entry.score) - exp(backoff + score);
         }
     }
 }

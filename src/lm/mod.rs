@@ -12,12 +12,14 @@
 
 pub mod backoff;
 pub mod expectation;
+mod exponential;
 mod lookup;
 mod rows;
 mod scorer;
 mod states;
 mod weights;
 
+pub(crate) use exponential::exp;
 pub use lookup::{Lookup, LookupScorer};
 pub use rows::{Candidate, Entry, Rows, Term, Vector, select_best};
 pub use scorer::{Alignment, Context, Info, Model, Scorer, ScorerOptions, StateId, check_batch};

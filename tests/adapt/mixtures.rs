@@ -100,6 +100,8 @@ fn reweighted_rows_equal_a_sweep() {
         let base = open(&checkout(&format!("tests/ngram/arpa/{name}.arpa")), &OpenOptions::default()).unwrap();
         check_reweighting(&base, &["", "a", "a b", "b c"], 2e-5);
     }
+    let compact = ngram(&news(), 3).with_layout(lugha::ngram::Layout::COMPACT, 1, &Monitor::default()).unwrap();
+    check_reweighting(&(Arc::new(compact) as Arc<dyn Model>), &contexts, 2e-5);
     assert!(Reweighted::new(lm(STORY), vec![0.0]).is_err());
 }
 

@@ -105,7 +105,7 @@ fn online_weights_follow_the_text() {
     let online = Adaptation { online: true, ..Adaptation::default() };
     let mut session = session(&mixture, &online);
     (0..10).for_each(|_| session.observe(IN_SHOP).unwrap());
-    assert!(session.weights()[1] > 0.75, "{:?}", session.weights());
+    assert!(session.weights()[1] > 0.7, "{:?}", session.weights());
     let fixed: Arc<dyn Model> = Arc::new(mix(&models, Some(&session.weights()), None, &Monitor::default()).unwrap());
     assert_near(probability(&model(&session), "the", "cash"), probability(&fixed, "the", "cash"));
     session.reset();

@@ -10,7 +10,7 @@ use crate::common::{Failure, Terminal};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A .lugha or ARPA file
+    /// A .lugha file, an ARPA file, a KenLM binary or a .toml recipe
     file: PathBuf,
     /// Read the whole file, and compare it with its checksums
     #[arg(long)]

@@ -11,7 +11,7 @@ use crate::common::{Failure, OpenArguments, Terminal};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The language model
+    /// The language model: a .lugha or ARPA file, a KenLM binary, a .toml recipe, a Hugging Face folder or hf:NAME
     #[arg(long, value_name = "LM")]
     lm: PathBuf,
     /// The text so far. Each line of the output is a token's log10 probability after it, and the token

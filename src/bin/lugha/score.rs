@@ -22,7 +22,7 @@ enum Per {
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The language model
+    /// The language model: a .lugha or ARPA file, a KenLM binary, a .toml recipe, a Hugging Face folder or hf:NAME
     #[arg(long, value_name = "LM")]
     lm: PathBuf,
     /// Text files with one sentence a line; for adaptation, a blank line ends a document [default: standard input]

@@ -109,10 +109,11 @@ impl Tokenizer for UnitedWords {
 /// A model's description with the tokens of the mixture of `models`, and how each one's relate to them.
 pub fn unite(models: &[Arc<dyn Model>]) -> Result<(Info, Vec<Option<Arc<Correspondence>>>)> {
     let first = models[0].info();
-    let is_alike = |info: &Info| {
-        info.end == first.end
-            && (Arc::ptr_eq(&info.tokenizer, &first.tokenizer) || info.vocabulary() == first.vocabulary())
-    };
+    let is_shared = |info: &Info| Arc::ptr_eq(&info.tokenizer, &first.tokenizer);
+    if !models.iter().all(|model| is_shared(model.info())) {
+        models.iter().try_for_each(|model| model.info().tokenizer.check_spellings())?;
+    }
+    let is_alike = |info: &Info| info.end == first.end && (is_shared(info) || info.vocabulary() == first.vocabulary());
     if models.iter().all(|model| is_alike(model.info())) {
         return Ok((first.clone(), vec![None; models.len()]));
     }

@@ -13,9 +13,9 @@ use crate::text::{Lines, nfc};
 const LETTER_BONUS: f32 = 0.6;
 /// Letters past this many earn no more, or a decoder would write a long phrase for its bonus alone.
 const LETTERS_PAID: usize = 10;
-/// The longest phrase in bytes, the most phrases, and the largest weight either way.
+/// The longest phrase and the longest list in bytes, and the largest weight either way.
 const LENGTH_LIMIT: usize = 1000;
-const COUNT_LIMIT: usize = 1_000_000;
+const SIZE_LIMIT: usize = 16 << 20;
 const WEIGHT_LIMIT: f32 = 100.0;
 
 /// A phrase of the list, or a word of one.
@@ -57,7 +57,7 @@ fn split_weight(line: &str) -> Result<(&str, f32)> {
 struct Builder {
     items: Vec<Item>,
     places: HashMap<Vec<u8>, usize>,
-    count: usize,
+    size: usize,
 }
 
 impl Builder {
@@ -69,10 +69,10 @@ impl Builder {
     }
 
     fn add(&mut self, text: &str, weight: f32) -> Result<()> {
-        self.count += 1;
-        if text.len() > LENGTH_LIMIT || self.count > COUNT_LIMIT {
+        self.size += text.len() + 1;
+        if text.len() > LENGTH_LIMIT || self.size > SIZE_LIMIT {
             return Err(Error::bad_input(format!(
-                "hot words are limited to {COUNT_LIMIT} phrases of {LENGTH_LIMIT} bytes"
+                "hot words are limited to {LENGTH_LIMIT} bytes a phrase, and 16 MiB in all"
             )));
         }
         let key = key(text);

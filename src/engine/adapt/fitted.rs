@@ -12,8 +12,9 @@ use crate::compose::phrases::{Credit, PhraseModel, Pieces};
 use crate::lm::Model;
 use crate::text::{Token, Tokenizer, Units};
 
-/// The unigram score of a rare word. A word model charges no more for a hot word, known to it or not.
-const RARE_WORD: f32 = -12.0;
+/// A word model charges no more for a hot word, known to it or not, than for a rare word: one whose unigram
+/// score lies this far below that of a uniform choice.
+const RARITY: f32 = 1.0;
 /// The most phrases that one warning names.
 const MOST_NAMED: usize = 50;
 
@@ -175,18 +176,19 @@ impl Fitted {
         (!parts.is_empty()).then(|| Ok((log_linear(&parts)?, lm_weight))).transpose()
     }
 
+    /// What the language model charges for `word` beyond the price of a rare word.
+    fn handicap(&self, word: &str) -> f32 {
+        let (Some(bridge), Some(lm)) = (self.word_bridge(), self.session.lm()) else { return 0.0 };
+        let excess = -(lm.info().vocabulary().len() as f32).ln() - RARITY - bridge.score_alone(word);
+        // A word that the model forbids stays forbidden.
+        if excess.is_finite() { excess.max(0.0) } else { 0.0 }
+    }
+
     /// The hot words, beside a language model of weight `lm_weight`.
     pub fn hot_part(&mut self, lm_weight: f32) -> Result<Option<Part>> {
         let Some(words) = self.session.hot_words() else { return Ok(None) };
         if !self.hot.as_ref().is_some_and(|(old, weight, _)| old.is_same(words) && *weight == lm_weight) {
-            let excess = |bridge: &WordBridge, word: &str| {
-                Some(RARE_WORD - bridge.score_alone(word)).filter(|excess| excess.is_normal())
-            };
-            let handicap = |word: &str| {
-                self.word_bridge()
-                    .and_then(|bridge| excess(bridge, word))
-                    .map_or(0.0, |excess| lm_weight * excess.max(0.0))
-            };
+            let handicap = |word: &str| lm_weight * self.handicap(word);
             self.hot = Some((words.clone(), lm_weight, Arc::new(words.model(self.target.pieces()?, handicap)?)));
         }
         Ok(self.hot.as_ref().map(|(_, _, model)| (Arc::clone(model), 1.0)))

@@ -55,7 +55,7 @@ fn check(name: &str, value: f32, least: f32, most: f32) -> Result<()> {
 
 impl TopicOptions {
     /// The default of `power`.
-    pub const POWER: f32 = 0.6;
+    pub const POWER: f32 = 0.7;
     /// The default of `half_life`.
     pub const HALF_LIFE: f32 = 100.0;
 
@@ -77,7 +77,7 @@ impl TopicOptions {
 
 impl Default for CacheOptions {
     fn default() -> Self {
-        Self { weight: 0.15, half_life: 300.0 }
+        Self { weight: 0.15, half_life: 200.0 }
     }
 }
 

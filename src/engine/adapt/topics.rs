@@ -1,13 +1,16 @@
 //! The topics of a text so far, as a factor for each word.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::TopicOptions;
 use crate::base::{Monitor, Result};
 use crate::compose::cache::Recent;
+use crate::compose::mixture::Mixture;
 use crate::compose::phrases::Phrases;
 use crate::compose::reweight::{LOG_FACTOR_LIMIT, Reweighted};
 use crate::lm::Model;
+use crate::ngram::NgramModel;
 use crate::text::{Token, Units, words};
 use crate::topics::TopicModel;
 
@@ -28,6 +31,13 @@ enum Link {
     Foreign,
 }
 
+/// Whether `lm` is, or has as a part, an n-gram that finds a context's successors only by trying every word.
+fn is_swept(lm: &dyn Model) -> bool {
+    let lm: &dyn Any = lm;
+    lm.downcast_ref::<NgramModel>().is_some_and(|ngram| !ngram.lists_successors())
+        || lm.downcast_ref::<Mixture>().is_some_and(|mixture| mixture.models().any(|part| is_swept(&**part)))
+}
+
 impl Link {
     fn new(model: &TopicModel, lm: Option<&dyn Model>, monitor: &Monitor) -> Self {
         let Some(lm) = lm.filter(|lm| lm.info().tokenizer.units() == Units::Words) else {
@@ -44,6 +54,11 @@ impl Link {
             theirs[word as usize] += scores.as_ref().map_or(1.0, |scores| scores[token as usize].exp());
         }
         if theirs.iter().zip(model.unigrams()).map(|(theirs, ours)| ours.min(*theirs)).sum::<f32>() >= LEAST_OVERLAP {
+            if is_swept(lm) {
+                monitor.warn(
+                    "topics are very slow over a KenLM binary; use `lugha ngram convert` on it, or on its ARPA file",
+                );
+            }
             return Self::Words(pairs);
         }
         monitor
@@ -83,6 +98,7 @@ pub struct Topics {
 impl Topics {
     pub fn new(options: &TopicOptions, lm: Option<&dyn Model>, monitor: &Monitor) -> Result<Self> {
         options.check()?;
+        lm.map(|lm| lm.info().tokenizer.check_spellings()).transpose()?;
         let (model, power, first_pass) = (options.model.clone(), options.power, options.first_pass);
         let now =
             Evidence { recent: Recent::new(options.half_life), words: 0, common: 0, mixture: None, is_fixed: false };
