@@ -90,7 +90,16 @@ class Bench:
 
     def news(self) -> tuple[Path, Path]:
         text, stop_words = self.data / "topics/id-news/train.txt.gz", self.data / "topics/id-stopwords/tala.txt"
-        options = ["--topics", 90, "--iterations", 300, "--stop-words", stop_words]
+        options = [
+            "--topics",
+            90,
+            "--iterations",
+            300,
+            "--stop-words",
+            stop_words,
+            "--dev",
+            text.with_name("dev.txt.gz"),
+        ]
         lm = self.made("news.lugha", "ngram", "build", text, "--order", 3)
         return lm, self.made("news.topics", "topics", "train", text, *options)
 

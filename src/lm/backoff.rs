@@ -15,6 +15,11 @@ pub trait Backoff: Lookup {
     /// particular order. The empty context, `start(false)`, lists the whole vocabulary.
     fn successors(&self, context: &Self::State, visit: impl FnMut(Token, f32));
 
+    /// Sets `out[i]` to the score of `tokens[i]` after `context`.
+    fn scores_after(&self, context: &Self::State, tokens: &[Token], out: &mut [f32]) {
+        out.iter_mut().zip(tokens).for_each(|(out, &token)| *out = self.step(context, token).0);
+    }
+
     /// The context's back-off weight, and the next shorter context that matters; `None` for the empty context.
     fn back_off(&self, context: &Self::State) -> Option<(f32, Self::State)>;
 }

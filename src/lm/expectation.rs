@@ -91,12 +91,19 @@ pub struct Expectations<S> {
     factors: Option<u64>,
     sums: HashMap<S, f64>,
     entries: Vec<Entry>,
+    tokens: Vec<Token>,
     backed_off: Vec<f32>,
 }
 
 impl<S> Default for Expectations<S> {
     fn default() -> Self {
-        Self { factors: None, sums: HashMap::default(), entries: Vec::new(), backed_off: Vec::new() }
+        Self {
+            factors: None,
+            sums: HashMap::default(),
+            entries: Vec::new(),
+            tokens: Vec::new(),
+            backed_off: Vec::new(),
+        }
     }
 }
 
@@ -163,7 +170,12 @@ impl<S: Copy + Eq + Hash> Expectations<S> {
                 });
                 self.backed_off.extend(tokens.map(|token| unigrams.get(token as usize).unwrap_or(&0.0)));
             }
-            Some((_, shorter)) => self.backed_off.extend(tokens.map(|token| model.step(&shorter, token).0)),
+            Some((_, shorter)) => {
+                self.tokens.clear();
+                self.tokens.extend(tokens);
+                self.backed_off.resize(self.tokens.len(), 0.0);
+                model.scores_after(&shorter, &self.tokens, &mut self.backed_off);
+            }
         }
         let backoff = shorter.map_or(0.0, |(backoff, _)| backoff);
         for (entry, score) in self.entries.iter_mut().zip(&self.backed_off) {

@@ -294,6 +294,14 @@ impl Backoff for NgramModel {
         self.storage.successors(context, visit);
     }
 
+    fn scores_after(&self, context: &State, tokens: &[Token], out: &mut [f32]) {
+        const BATCH: usize = 64;
+        let (from, mut next) = ([*context; BATCH], [State::default(); BATCH]);
+        for (tokens, out) in tokens.chunks(BATCH).zip(out.chunks_mut(BATCH)) {
+            self.storage.step_batch(&from[..out.len()], tokens, out, &mut next[..tokens.len()]);
+        }
+    }
+
     fn back_off(&self, context: &State) -> Option<(f32, State)> {
         self.storage.back_off(context)
     }

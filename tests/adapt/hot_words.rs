@@ -6,7 +6,7 @@ use lugha::base::{Monitor, Result};
 use lugha::compose::phrases::{Credit, PhraseModel, Phrases, Pieces};
 use lugha::engine::adapt::{HotWords, Session};
 use lugha::engine::decode::{Decoder, Settings};
-use lugha::lm::Model;
+use lugha::lm::{Context, Model};
 use lugha::text::{Token, Tokenizer, Units, Vocabulary};
 
 use crate::common::{assert_close, laws};
@@ -47,7 +47,7 @@ fn byte_pieces() -> (Arc<Spelt>, Arc<Pieces>) {
 }
 
 fn model_of(phrases: &[(&str, f32)], pieces: &Arc<Pieces>) -> Arc<dyn Model> {
-    Arc::new(HotWords::new(phrases.iter().copied()).unwrap().model(pieces.clone(), |_| 0.0).unwrap())
+    Arc::new(HotWords::new(phrases.iter().copied()).unwrap().model(pieces.clone(), Credit::InAdvance, |_| 0.0).unwrap())
 }
 
 fn occurrences(phrase: &str, text: &str) -> f32 {
@@ -91,6 +91,24 @@ fn a_sentence_earns_each_phrase_that_it_holds_and_nothing_for_parts() {
         }
     }
     assert!(earning > 300, "{earning}");
+}
+
+#[test]
+fn a_free_decoder_is_not_paid_for_a_recent_phrase() {
+    let (tokenizer, pieces) = byte_pieces();
+    // Enough first letters for a row to hold a shared vector.
+    let list: Vec<String> = ('a'..='z').map(String::from).chain(["ab", "a b", "bab"].map(String::from)).collect();
+    let words = HotWords::new(list.iter().map(|phrase| (&phrase[..], 1.0))).unwrap();
+    let [once, always] = [Credit::Unrepeated, Credit::InAdvance]
+        .map(|credit| Arc::new(words.model(pieces.clone(), credit, |_| 0.0).unwrap()) as Arc<dyn Model>);
+    for opening in ["", "a ", "ab a b bab", "c d b "] {
+        let mut prompt = Vec::new();
+        tokenizer.encode(opening, &mut prompt).unwrap();
+        laws::check_in(&once, &Context { prompt: &prompt, ..Context::default() }, 1e-4);
+    }
+    for (text, paid) in [("ab ab c ab c", "ab c"), ("bab b", "bab b"), ("ab c d e f ab", "ab c d e f ab")] {
+        assert_close(score_text(&once, text), score_text(&always, paid), 1e-4, text);
+    }
 }
 
 #[test]
@@ -164,7 +182,8 @@ fn phrases_that_cannot_be_spelt_are_reported() {
 fn lists_are_read_as_people_save_them() {
     let (_, pieces) = byte_pieces();
     let list = "\u{feff}# names\r\n\r\n  Ab  \r\nb a :2\r\nroom 12\t0.5\r\n12:30\t\nba\t9\nBA\t-1";
-    let read: Arc<dyn Model> = Arc::new(HotWords::read(lines(list)).unwrap().model(pieces.clone(), |_| 0.0).unwrap());
+    let read: Arc<dyn Model> =
+        Arc::new(HotWords::read(lines(list)).unwrap().model(pieces.clone(), Credit::InAdvance, |_| 0.0).unwrap());
     let given = model_of(&[("ab", 1.0), ("b a", 2.0), ("room 12", 0.5), ("12:30", 1.0), ("ba", -1.0)], &pieces);
     for text in ["ab", "b a", "room 12", "12:30", "ba", "names"] {
         assert_eq!(score_text(&read, text), score_text(&given, text), "{text}");

@@ -71,3 +71,10 @@ fn a_subword_network_takes_the_topics_factors_unnormalised() {
     assert_close(gain, log("boat") + log("coat"), 1e-3, "the gain");
     assert!(!adapted.info().normalised && gain.abs() > 0.1);
 }
+
+#[test]
+fn a_strong_hot_word_does_not_start_a_loop() {
+    let mut session = Session::default();
+    session.set_hot_words(HotWords::new([("tide", 20.0)]).unwrap());
+    assert_eq!(translate(&session, &["the tide deck"])[0].matches("tide").count(), 1);
+}

@@ -135,7 +135,7 @@ TEST(a_translator_takes_hot_words) {
     const char *source = "The river is wide.";
     lugha_result *result;
     OK(lugha_translator_translate(translator, &source, NULL, 1, NULL, &result, &error));
-    CHECK(strstr(lugha_result_text(result, 0), "und und"));
+    CHECK(strstr(lugha_result_text(result, 0), "und"));
     lugha_result_free(result);
     lugha_translator_free(translator);
     lugha_model_free(model);

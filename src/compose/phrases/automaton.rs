@@ -16,6 +16,9 @@ pub struct Node {
     pub fallback: u32,
     pub depth: u32,
     label: u8,
+    /// Its number in a walk that visits each node before those below it, and how many of those there are.
+    rank: u32,
+    below: u32,
 }
 
 /// A numbered list of phrases, ready to be looked for.
@@ -43,7 +46,7 @@ impl Phrases {
         let mut children: HashMap<_, _> = [((ASTRAY, GAP), START)].into_iter().collect();
         let mut child = |parent: u32, &label: &u8| {
             *children.entry((parent, label)).or_insert_with(|| {
-                nodes.push(Node { parent, label, depth: nodes[parent as usize].depth + 1, fallback: ASTRAY });
+                nodes.push(Node { parent, label, depth: nodes[parent as usize].depth + 1, ..Node::default() });
                 nodes.len() as u32 - 1
             })
         };
@@ -53,9 +56,16 @@ impl Phrases {
         let ends = keys.map(end).collect();
         let mut by_depth: Vec<u32> = (START + 1..nodes.len() as u32).collect();
         by_depth.sort_by_key(|&node| nodes[node as usize].depth);
+        for node in by_depth.iter().rev().map(|&node| node as usize) {
+            // Until the next loop, a rank counts from the parent's.
+            let Node { parent, below, .. } = nodes[node];
+            nodes[node].rank = nodes[parent as usize].below + 1;
+            nodes[parent as usize].below += below + 1;
+        }
         let mut this = Self { nodes, children, by_depth: Vec::new(), ends };
         for &node in &by_depth {
             let Node { parent, label, .. } = this.nodes[node as usize];
+            this.nodes[node as usize].rank += this.nodes[parent as usize].rank;
             this.nodes[node as usize].fallback = this.follow(this.nodes[parent as usize].fallback, label);
         }
         Self { by_depth, ..this }
@@ -69,6 +79,13 @@ impl Phrases {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()
+    }
+
+    /// Whether `node` lies on the way from [`START`] to `end`.
+    #[inline]
+    pub(super) fn leads_to(&self, node: u32, end: u32) -> bool {
+        let Node { rank, below, .. } = self.nodes[node as usize];
+        self.nodes[end as usize].rank.wrapping_sub(rank) <= below
     }
 
     #[inline]

@@ -138,7 +138,7 @@ impl HotWords {
 
     /// The list as a model over `pieces`. Beside the phrases' bonuses, each word of a favoured phrase earns
     /// its `handicap`: what the search's language model charges for it beyond the price of a rare word.
-    pub fn model(&self, pieces: Arc<Pieces>, handicap: impl Fn(&str) -> f32) -> Result<PhraseModel> {
+    pub fn model(&self, pieces: Arc<Pieces>, credit: Credit, handicap: impl Fn(&str) -> f32) -> Result<PhraseModel> {
         let weight =
             |item: &Item| if item.weight != 0.0 && item.is_spelt_by(&pieces) { self.scale * item.weight } else { 0.0 };
         let weights: Vec<f32> = self.items.iter().map(weight).collect();
@@ -150,7 +150,7 @@ impl HotWords {
             weight * LETTER_BONUS * letters + if is_favoured { handicap(&text) } else { 0.0 }
         };
         let values: Vec<f32> = self.items.iter().zip(&weights).map(value).collect();
-        PhraseModel::new(Arc::clone(&self.phrases), &values, Credit::InAdvance, pieces)
+        PhraseModel::new(Arc::clone(&self.phrases), &values, credit, pieces)
     }
 }
 

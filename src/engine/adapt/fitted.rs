@@ -52,8 +52,8 @@ pub struct Fitted {
     costs: WordCosts,
     /// The language model before any adaptation, over the search's tokens.
     bridged: Option<Arc<dyn Model>>,
-    /// The hot words and the language model's weight that were used last, and the model for them.
-    hot: Option<(HotWords, f32, Arc<dyn Model>)>,
+    /// The hot words, the language model's weight and the credit that were used last, and the model for them.
+    hot: Option<(HotWords, f32, Credit, Arc<dyn Model>)>,
 }
 
 impl Fitted {
@@ -184,19 +184,29 @@ impl Fitted {
         if excess.is_finite() { excess.max(0.0) } else { 0.0 }
     }
 
-    /// The hot words, beside a language model of weight `lm_weight`.
-    pub fn hot_part(&mut self, lm_weight: f32) -> Result<Option<Part>> {
+    /// The hot words, paid as `credit` says, beside a language model of weight `lm_weight`.
+    pub fn hot_part(&mut self, lm_weight: f32, credit: Credit) -> Result<Option<Part>> {
         let Some(words) = self.session.hot_words() else { return Ok(None) };
-        if !self.hot.as_ref().is_some_and(|(old, weight, _)| old.is_same(words) && *weight == lm_weight) {
+        if !self
+            .hot
+            .as_ref()
+            .is_some_and(|(old, weight, paid, _)| old.is_same(words) && (*weight, *paid) == (lm_weight, credit))
+        {
             let handicap = |word: &str| lm_weight * self.handicap(word);
-            self.hot = Some((words.clone(), lm_weight, Arc::new(words.model(self.target.pieces()?, handicap)?)));
+            self.hot = Some((
+                words.clone(),
+                lm_weight,
+                credit,
+                Arc::new(words.model(self.target.pieces()?, credit, handicap)?),
+            ));
         }
-        Ok(self.hot.as_ref().map(|(_, _, model)| (Arc::clone(model), 1.0)))
+        Ok(self.hot.as_ref().map(|(.., model)| (Arc::clone(model), 1.0)))
     }
 
-    /// All that the next utterance's search should add to its own scores; perhaps nothing.
+    /// All that a search which writes freely, as a translator's does, should add to its own scores for the next
+    /// utterance; perhaps nothing.
     pub fn parts(&mut self, lm_weight: f32) -> Result<Vec<Part>> {
-        Ok(self.language_part(lm_weight)?.into_iter().chain(self.hot_part(lm_weight)?).collect())
+        Ok(self.language_part(lm_weight)?.into_iter().chain(self.hot_part(lm_weight, Credit::Unrepeated)?).collect())
     }
 
     /// Searches one utterance with the [`Self::parts`], twice if the topics want a first pass, and observes

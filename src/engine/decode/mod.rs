@@ -26,6 +26,7 @@ pub use tune::{Tuned, tune};
 use super::adapt::{Fitted, Part, Session, is_look_up};
 use crate::base::{Device, Error, Monitor, Result};
 use crate::compose::fusion::log_linear;
+use crate::compose::phrases::Credit;
 use crate::lm::{Model, ScorerOptions};
 use crate::search::ctc::{Guide, Plan};
 pub use crate::search::ctc::{Hypothesis, Lexicon, Partial, Search as Stream, Word};
@@ -69,7 +70,7 @@ fn guide(fitted: &mut [Fitted], settings: &Settings, has_lexicon: bool) -> Resul
     let weights = settings.weights(fitted.len());
     for (fitted, weight) in fitted.iter_mut().zip(weights) {
         parts.extend(fitted.language_part(weight)?);
-        hot_words.extend(fitted.hot_part(weight)?);
+        hot_words.extend(fitted.hot_part(weight, Credit::InAdvance)?);
         if let Some(lm) = fitted.session().lm().filter(|_| weight > 0.0) {
             unbounded |= lm.info().context_length.is_none();
             word_bonus = settings.word_bonus;
