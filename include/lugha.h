@@ -819,15 +819,15 @@ void lugha_cancellation_free(lugha_cancellation *cancellation);
 // Sets the defaults.
 void lugha_open_options_init(lugha_open_options *options, size_t size);
 
-// Opens a `.lugha` file, an ARPA file, a Hugging Face folder or, by download, "hf:NAME". No other
-// path reaches the network. It starts no threads, so a process may fork afterwards.
+// Opens a `.lugha` file, an ARPA file, a KenLM binary, a `.toml` recipe, a Hugging Face folder or, by download,
+// "hf:NAME". No other path reaches the network. It starts no threads, so a process may fork afterwards.
 lugha_status lugha_model_open(const char *path,
                               const lugha_open_options *options,
                               const lugha_monitor *monitor,
                               lugha_model **model,
                               lugha_error **error);
 
-// Opens a `.lugha` or ARPA file that lies in memory. If `release` is NULL, the bytes are copied.
+// Opens a `.lugha`, ARPA or KenLM file that lies in memory. If `release` is NULL, the bytes are copied.
 // Otherwise they are used in place (best aligned to 64), and must not change until
 // `release(user_data)` is called: exactly once, on any thread, even if this call fails.
 lugha_status lugha_model_open_buffer(const void *bytes,
@@ -839,7 +839,7 @@ lugha_status lugha_model_open_buffer(const void *bytes,
                                      lugha_model **model,
                                      lugha_error **error);
 
-// Opens a `.lugha` or ARPA file that lies within an open file, as an Android asset does. A `length`
+// Opens a `.lugha`, ARPA or KenLM file that lies within an open file, as an Android asset does. A `length`
 // of 0 means all that follows `offset`. The descriptor is left as it is, and may be closed afterwards.
 lugha_status lugha_model_open_descriptor(int descriptor,
                                          uint64_t offset,
