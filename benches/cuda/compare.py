@@ -157,6 +157,25 @@ def time_fusion(lugha: Lugha, corpus: list[list[int]], vocabulary: int, precisio
             print(f"| over {units}, batch {batch} | {1000 * alone:.1f} | {seconds / alone - 1:.1%} | 10% |")
 
 
+def check_speech(lugha: Lugha, name: str, model: Any, precisions: list[str], timed: str) -> list[bool]:
+    """Eight windows of noise give PyTorch's numbers in f32; then both sides are timed on them."""
+    # cuDNN would otherwise round the convolutions of the reference to TF32.
+    torch.backends.cudnn.allow_tf32 = False
+    shape = (8, 3000, 80) if model.config.is_encoder_decoder else (8, 20 * 16000)
+    windows, audio = torch.randn(shape), str(lugha.work / "audio")
+    windows.numpy().tofile(audio)
+    windows, tokens = windows.cuda(), np.random.default_rng(8).integers(3, 50000, (8, LENGTH + 1)).tolist()
+    expected, outcomes = peer.hear(model, windows, tokens).cpu().numpy(), []
+    for precision in precisions:
+        actual = lugha.run(name, precision, tokens, audio=audio)["results"]
+        outcomes.append(report(f"{name} against PyTorch", float(np.abs(actual - expected).max()), precision))
+    narrow = copy.deepcopy(model).to(TYPES[timed])
+    theirs = peer.timed(lambda: [peer.hear(narrow, windows, tokens)])
+    ours, peers = medians(lugha.timed(name, timed, tokens, audio=audio), theirs)
+    print(f"{name} in {timed}, eight windows: {1000 * ours:.0f} ms, and PyTorch {1000 * peers:.0f} ms", flush=True)
+    return outcomes
+
+
 def attempt(part: Callable[..., list[bool] | None], *arguments: Any) -> bool:
     """Whether one part of the run passes. A failure does not keep the others from running."""
     try:
@@ -181,6 +200,8 @@ def main() -> None:
         with torch.device("cuda"):
             marian, t5 = random_models.marian(work / "marian", corpus), random_models.t5(work / "t5")
             gpt2, ffnn = random_models.gpt2(work / "gpt2"), FeedForward(work / "ffnn")
+            speech = {name: random_models.wav2vec2(work / name, name == "xls-r") for name in ("wav2vec2", "xls-r")}
+            speech["whisper"] = random_models.whisper(work / "whisper")
         given = [*n_best_lists(8000, 3, 20), [token for line in sentences(8000, 40, 7) for token in line][:1000]]
         with torch.inference_mode():
             by_gpt2 = [peer.gpt2_totals(gpt2, *peer.gpt2_batch([line])).item() for line in given]
@@ -190,6 +211,7 @@ def main() -> None:
             attempt(check_translator, lugha, "t5", t5, precisions),
             attempt(check_lm, lugha, "gpt2", given, by_gpt2, precisions),
             attempt(check_lm, lugha, "ffnn", given, by_ffnn, precisions),
+            *(attempt(check_speech, lugha, *named, precisions, arguments.precision) for named in speech.items()),
         ]
         versions = f"PyTorch {torch.__version__}, transformers {transformers.__version__}"
         print(f"\n{torch.cuda.get_device_name()}, {arguments.precision}, {versions}\n")

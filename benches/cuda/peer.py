@@ -77,3 +77,17 @@ def forced_scores(model: Any, source: list[int], target: list[int]) -> list[floa
     """The log-probability of each token of a translation."""
     logits = model(input_ids=padded([source]), decoder_input_ids=padded([[PAD, *target[:-1]]])).logits[0]
     return (-cross_entropy(logits.float(), torch.tensor(target).cuda(), reduction="none")).tolist()
+
+
+@torch.inference_mode()
+def hear(model: Any, windows: torch.Tensor, tokens: Sentences) -> torch.Tensor:
+    """Each window's logits or, from Whisper, the score of each token after the first, a step at a time."""
+    windows = windows.to(model.dtype)
+    if not model.config.is_encoder_decoder:
+        return model(windows).logits.flatten(1).float()
+    encoded, ids, cache, scores = model.model.encoder(windows.transpose(1, 2)), padded(tokens), None, []
+    for step in range(1, ids.shape[1]):
+        out = model(encoder_outputs=encoded, decoder_input_ids=ids[:, step - 1 : step], past_key_values=cache)
+        cache = out.past_key_values
+        scores.append(-cross_entropy(out.logits[:, 0].float(), ids[:, step], reduction="none"))
+    return torch.stack(scores, 1)

@@ -101,6 +101,35 @@ def gpt2(folder: Path) -> Any:
     return saved(transformers.GPT2LMHeadModel(transformers.GPT2Config(**TOKEN_IDS)), folder)
 
 
+def whisper(folder: Path) -> Any:
+    """whisper-small's size."""
+    sizes = {"layers": 12, "attention_heads": 12, "ffn_dim": 3072}
+    config = transformers.WhisperConfig(
+        d_model=768,
+        init_std=0.04,
+        decoder_start_token_id=PAD,
+        begin_suppress_tokens=None,
+        **{f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()},
+        **TOKEN_IDS,
+    )
+    model = saved(transformers.WhisperForConditionalGeneration(config), folder)
+    names = ["startoftranscript", "en", "translate", "transcribe", "startofprev", "nospeech", "notimestamps"]
+    controls = {f"<|{name}|>": token for token, name in enumerate(names, 50258)}
+    (folder / "added_tokens.json").write_text(json.dumps(controls))
+    return model
+
+
+def wav2vec2(folder: Path, stable: bool) -> Any:
+    """wav2vec2-base's size, with its own norms or with those of XLS-R."""
+    norms: dict[str, Any] = {"feat_extract_norm": "layer", "do_stable_layer_norm": True} if stable else {}
+    model: Any = transformers.Wav2Vec2ForCTC(transformers.Wav2Vec2Config(**norms))
+    model.save_pretrained(folder)
+    names = ["<pad>", *piece_names(model.config.vocab_size + 2)[3:]]
+    (folder / "vocab.json").write_text(json.dumps({name: token for token, name in enumerate(names)}))
+    (folder / "preprocessor_config.json").write_text(json.dumps({"do_normalize": False}))
+    return model.eval()
+
+
 class FeedForward(torch.nn.Module):
     """Shapiro's best isiZulu model: two tokens of context, width 2,000, and 8,000 tied embeddings."""
 

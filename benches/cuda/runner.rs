@@ -3,15 +3,17 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use lugha::base::{Monitor, Precision};
+use lugha::engine::network::{Speech, open_speech};
 use lugha::engine::score::SentenceScorer;
 use lugha::engine::translate::{Request, Settings, Translator};
 use lugha::engine::{OpenOptions, open};
-use lugha::lm::{Model, ScorerOptions};
+use lugha::lm::{Context, Model, Scorer, ScorerOptions};
+use lugha::neural::AcousticRunner;
 use lugha::text::Token;
 use serde_json::json;
 
@@ -25,7 +27,42 @@ struct Job {
     /// With these the sentences are translated; without, they are scored.
     settings: Option<Settings>,
     lm: Option<PathBuf>,
+    /// For a speech model, a file of f32 numbers: a window of samples or of log-mel frames for each sentence.
+    audio: Option<PathBuf>,
     sentences: Vec<Vec<Token>>,
+}
+
+enum Listener {
+    Whisper(Box<dyn Scorer>),
+    Ctc(AcousticRunner),
+}
+
+impl Listener {
+    fn open(path: &Path, options: &OpenOptions) -> lugha::Result<Self> {
+        Ok(match open_speech(path, None, options)? {
+            Speech::Whisper(network) => Self::Whisper(network.scorer(&ScorerOptions { threads: 0 })?),
+            Speech::Ctc(model) => Self::Ctc(model.runner(0)?),
+        })
+    }
+
+    /// Each window's logits or, from Whisper, the score of each token after the first of its sentence, a step at a time.
+    fn hear(&mut self, windows: &[&[f32]], sentences: &[Vec<Token>]) -> lugha::Result<Vec<Vec<f32>>> {
+        let scorer = match self {
+            Self::Ctc(runner) => return runner.emit(windows),
+            Self::Whisper(scorer) => scorer,
+        };
+        let start = |(frames, tokens): (&&[f32], &Vec<Token>)| {
+            scorer.start(&Context { prompt: &tokens[..1], frames, ..Context::default() })
+        };
+        let mut states = windows.iter().zip(sentences).map(start).collect::<lugha::Result<Vec<_>>>()?;
+        let (mut results, mut scores) = (vec![Vec::new(); windows.len()], vec![0.0; windows.len()]);
+        for step in 1..sentences[0].len() {
+            let tokens: Vec<Token> = sentences.iter().map(|tokens| tokens[step]).collect();
+            scorer.step(&states.clone(), &tokens, &mut scores, &mut states)?;
+            results.iter_mut().zip(&scores).for_each(|(results, &score)| results.push(score));
+        }
+        scorer.retain(&[]).map(|()| results)
+    }
 }
 
 #[derive(Default)]
@@ -33,6 +70,7 @@ struct Runner {
     models: HashMap<String, Arc<dyn Model>>,
     scorers: HashMap<String, SentenceScorer>,
     translators: HashMap<String, Translator>,
+    listeners: HashMap<String, Listener>,
 }
 
 fn cached<T>(cache: &mut HashMap<String, T>, key: String, make: impl FnOnce() -> lugha::Result<T>) -> Result<&mut T> {
@@ -47,6 +85,14 @@ impl Runner {
         let options =
             OpenOptions { device: job.device.parse()?, precision: Some(job.precision), ..OpenOptions::default() };
         let (name, monitor) = (format!("{:?}", (&job.model, &job.device, job.precision)), Monitor::default());
+        if let Some(audio) = &job.audio {
+            let listener = cached(&mut self.listeners, name, || Listener::open(&job.model, &options))?;
+            let numbers: Vec<f32> = bytemuck::pod_collect_to_vec(&std::fs::read(audio)?);
+            let (windows, started): (Vec<_>, _) =
+                (numbers.chunks(numbers.len() / job.sentences.len()).collect(), Instant::now());
+            let results = listener.hear(&windows, &job.sentences)?;
+            return Ok(json!({"seconds": started.elapsed().as_secs_f64(), "results": results}));
+        }
         let model = Arc::clone(cached(&mut self.models, name.clone(), || open(&job.model, &options))?);
         let Some(settings) = &job.settings else {
             let scorer =

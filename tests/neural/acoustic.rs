@@ -61,6 +61,25 @@ fn tiny_models_match_transformers_from_folders_and_files() {
 }
 
 #[test]
+#[cfg(feature = "audio")]
+#[cfg_attr(not(all(test_data, test_models, feature = "hub")), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
+fn wav2vec2_base_matches_transformers() {
+    use lugha::audio::Recording;
+    use lugha::engine::emissions::Emissions;
+
+    use crate::common::data;
+
+    let model = open(Path::new("hf:facebook/wav2vec2-base-960h"), None, Precision::F32);
+    let (name, mut samples) = ("librispeech-test-other-b/4198-12281-0000", Vec::new());
+    let mut recording = Recording::open(&data(&format!("speech/{name}.flac")), model.sampling_rate()).unwrap();
+    recording.read(&mut samples, 1 << 20).unwrap();
+    let logits = model.runner(2).unwrap().emit(&[&samples]).unwrap().remove(0);
+    let expected = Emissions::open(&data(&format!("ctc/wav2vec2/{name}.npy"))).unwrap();
+    let error = largest_difference(&logits, &expected.values);
+    assert!(error < 1e-2, "a logit is off by {error}");
+}
+
+#[test]
 fn neither_other_windows_nor_threads_change_a_window() {
     let mut random = fastrand::Rng::with_seed(1);
     for (name, precision) in FIXTURES.into_iter().zip([Precision::Int8, Precision::F32, Precision::Int8]) {

@@ -3,10 +3,15 @@
 use std::fs;
 
 use lugha::ErrorKind;
+use std::sync::Arc;
+
+use lugha::backend::cpu::Cpu;
 use lugha::base::{Bytes, Container, Monitor, Precision};
 use lugha::engine::{OpenOptions, network};
-use lugha::neural::{Checkpoint, Network};
+use lugha::lm::{Context, Model, ScorerOptions};
+use lugha::neural::{AcousticCheckpoint, AcousticModel, Checkpoint, Network};
 
+use crate::common::signal;
 use crate::parity;
 use crate::support::{
     FIXTURES, Scratch, assert_fails, expected, fixture, largest_difference, open_f32, scores, try_open, try_scores,
@@ -49,14 +54,39 @@ fn tied_tables_are_stored_once() {
     }
 }
 
+/// Shows `try_out` copies of `whole` with one fault each.
+fn damage(whole: &Container, random: &mut fastrand::Rng, mut try_out: impl FnMut(&Container)) {
+    let metadata = whole.metadata::<serde_json::Value>().unwrap().to_string();
+    for (section, bytes) in whole.sections() {
+        let mut changed = bytes.to_vec();
+        changed[random.usize(..bytes.len())] ^= 1 << random.u32(..8);
+        for bytes in [&changed[..], &bytes[..bytes.len() / 2]] {
+            let mut container = whole.clone();
+            container.insert(section, Bytes::copy_of(bytes).unwrap());
+            try_out(&container);
+        }
+    }
+    // Each whole number of the metadata in turn.
+    for (at, _) in metadata.match_indices(':').filter(|(at, _)| metadata.as_bytes()[at + 1].is_ascii_digit()) {
+        let rest = metadata[at + 1..].trim_start_matches(|letter: char| letter.is_ascii_digit());
+        for number in [0, 3, 1 << 24, u64::MAX] {
+            let changed: serde_json::Value =
+                serde_json::from_str(&format!("{}:{number}{rest}", &metadata[..at])).unwrap();
+            let mut container = Container::new(whole.kind(), &changed).unwrap();
+            whole.sections().for_each(|(section, bytes)| container.insert(section, bytes.clone()));
+            try_out(&container);
+        }
+    }
+}
+
 #[test]
 fn a_damaged_file_gives_an_error_or_a_number() {
     let (mut random, mut refused) = (fastrand::Rng::with_seed(5), 0);
     for name in ["ffnn", "llama", "t5", "marian-separate"] {
         let checkpoint = Checkpoint::read(&fixture(name), &Monitor::default()).unwrap();
         let whole = checkpoint.to_container(Precision::Int8, &Monitor::default()).unwrap();
-        let (case, metadata) = (&expected(name).cases[0], whole.metadata::<serde_json::Value>().unwrap().to_string());
-        let mut try_out = |container: &Container| {
+        let case = &expected(name).cases[0];
+        let try_out = |container: &Container| {
             let used = network::from_container(container, &OpenOptions::default()).and_then(|model| {
                 model.info().tokenizer.encode(&case.text, &mut Vec::new())?;
                 model.info().tokenizer.decode(&case.tokens)?;
@@ -64,26 +94,32 @@ fn a_damaged_file_gives_an_error_or_a_number() {
             });
             refused += usize::from(used.is_err());
         };
-        for (section, bytes) in whole.sections() {
-            let mut changed = bytes.to_vec();
-            changed[random.usize(..bytes.len())] ^= 1 << random.u32(..8);
-            for bytes in [&changed[..], &bytes[..bytes.len() / 2]] {
-                let mut container = whole.clone();
-                container.insert(section, Bytes::copy_of(bytes).unwrap());
-                try_out(&container);
-            }
-        }
-        // Each whole number of the metadata in turn.
-        for (at, _) in metadata.match_indices(':').filter(|(at, _)| metadata.as_bytes()[at + 1].is_ascii_digit()) {
-            let rest = metadata[at + 1..].trim_start_matches(|letter: char| letter.is_ascii_digit());
-            for number in [0, 3, 1 << 24, u64::MAX] {
-                let changed: serde_json::Value =
-                    serde_json::from_str(&format!("{}:{number}{rest}", &metadata[..at])).unwrap();
-                let mut container = Container::new(whole.kind(), &changed).unwrap();
-                whole.sections().for_each(|(section, bytes)| container.insert(section, bytes.clone()));
-                try_out(&container);
-            }
-        }
+        damage(&whole, &mut random, try_out);
+    }
+    assert!(refused > 400, "only {refused} changes were noticed");
+}
+
+#[test]
+fn a_damaged_speech_model_gives_an_error_or_a_number() {
+    let (mut random, mut refused, monitor) = (fastrand::Rng::with_seed(6), 0, Monitor::default());
+    let (cpu, noise) = (Cpu::new(Precision::Int8).unwrap(), signal(48 * 128, 0));
+    let whisper = Checkpoint::read(&fixture("whisper-old"), &monitor).unwrap();
+    damage(&whisper.to_container(Precision::Int8, &monitor).unwrap(), &mut random, |container| {
+        let used = Checkpoint::from_container(container).and_then(|checkpoint| {
+            let mut scorer = Arc::new(Network::new(&checkpoint, cpu, &monitor)?).scorer(&ScorerOptions::default())?;
+            let state = scorer.start(&Context { prompt: &[3, 4], frames: &noise, ..Context::default() })?;
+            scorer.finish(&[state], &mut [0.0]).and_then(|()| scorer.align(&[state]))
+        });
+        refused += usize::from(used.is_err());
+    });
+    for name in ["wav2vec2", "mms"] {
+        let checkpoint = AcousticCheckpoint::read(&fixture(name), None, &monitor).unwrap();
+        damage(&checkpoint.to_container(Precision::Int8, &monitor).unwrap(), &mut random, |container| {
+            let used = AcousticCheckpoint::from_container(container, None).and_then(|checkpoint| {
+                AcousticModel::new(&checkpoint, cpu, &monitor)?.runner(1)?.emit(&[&noise[..800]])
+            });
+            refused += usize::from(used.is_err());
+        });
     }
     assert!(refused > 400, "only {refused} changes were noticed");
 }

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use lugha::ErrorKind;
-use lugha::base::{Cancellation, Monitor};
+use lugha::base::{Cancellation, Monitor, Precision};
 use lugha::neural::Hub;
 
 use crate::parity;
-use crate::support::{assert_fails, expected, fixture, open_f32};
+use crate::support::{assert_fails, expected, fixture, model_files, open_f32, try_open_speech};
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 
@@ -135,6 +135,22 @@ impl Mock {
     fn offsets(&self) -> Vec<usize> {
         self.requests().iter().filter(|request| request.to_store).map(|request| request.offset).collect()
     }
+}
+
+#[test]
+fn speech_models_arrive_with_only_the_adapter_that_is_asked_for() {
+    let mock = Mock::new();
+    for name in ["whisper", "whisper-old", "wav2vec2", "xls-r"] {
+        let folder = mock.fetch(&format!("tiny/{name}")).unwrap();
+        assert!(model_files(name).iter().all(|file| folder.join(file).exists()), "{name} has all its files");
+    }
+    let fetch = |language| mock.hub.fetch_language("tiny/mms", Some(language), &Monitor::default());
+    assert_fails(fetch("xh"), ErrorKind::InvalidArgument, &["no language", "eng, swh, zul"]);
+    mock.requests();
+    let folder = fetch("ZUL").unwrap();
+    assert!(mock.requests().iter().all(|request| !request.path.contains("swh")));
+    try_open_speech(&folder, Some("zul"), Precision::F32).unwrap();
+    try_open_speech(&fetch("eng").unwrap(), None, Precision::F32).unwrap();
 }
 
 #[test]

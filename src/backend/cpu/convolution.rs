@@ -2,14 +2,12 @@
 
 use super::kernels::Isa;
 use super::kernels::tile::TILE_ROWS;
-use super::product::Product;
-use super::team::{Scratch, Team};
+use super::memory::Grid;
+use super::product::{Product, Source};
+use super::team::Team;
 use super::{Cpu, check_size};
 use crate::backend::{Activation, Convolution};
 use crate::base::{Error, Result, try_reserve};
-
-/// The most numbers in the windows that one thread holds at a time, so that they stay in its second-level cache.
-const CACHED: usize = 128 << 10;
 
 /// What each output frame of a convolution reads.
 pub struct Windows<'a> {
@@ -44,36 +42,51 @@ impl<'a> Windows<'a> {
         Ok(Self { convolution, channels, starts })
     }
 
-    /// Lays the taps of one group of output frame `row` side by side.
-    fn unfold(&self, row: usize, group: usize, out: &mut [f32]) {
-        let ((sequence, first), width) = (self.starts[row], self.channels / self.convolution.groups);
-        for (frame, tap) in (first..).zip(out.chunks_exact_mut(width)) {
-            let start =
-                frame.checked_sub(self.convolution.padding[0]).map(|frame| frame * self.channels + group * width);
-            match start.and_then(|start| sequence.get(start..start + width)) {
+    /// Writes all output frames. Each thread takes one group of a band of them from start to finish.
+    pub fn convolve(&self, isa: Isa, team: &mut Team, activation: Activation, out: &mut [f32]) -> Result<()> {
+        let Convolution { linear, groups, .. } = self.convolution;
+        let (rows, width, grid) = (self.starts.len(), linear.weight.rows / groups, Grid::new(out, linear.weight.rows));
+        let band = team.band(rows, TILE_ROWS);
+        let bands = rows.div_ceil(band);
+        team.run(groups * bands, |task, scratch| {
+            let (group, first) = (task / bands, task % bands * band);
+            let (rows, columns) = (first..rows.min(first + band), group * width..(group + 1) * width);
+            let source = Group { windows: self, first, group };
+            let mut product = Product::gather(isa, linear, &source, rows.len(), &mut scratch.gathered)?;
+            product.activation = activation;
+            // SAFETY: each task has its own band of rows or its own group of columns.
+            let mut out = unsafe { grid.rectangle(rows, columns.clone()) };
+            product.compute(0, columns, &mut out, &mut scratch.tile);
+            Ok(())
+        })
+    }
+}
+
+/// The taps of one group of channels side by side, for the output frames from `first` on.
+struct Group<'a> {
+    windows: &'a Windows<'a>,
+    first: usize,
+    group: usize,
+}
+
+impl Source for Group<'_> {
+    fn row<'a>(&'a self, index: usize, spare: &'a mut [f32]) -> &'a [f32] {
+        let &Windows { convolution: &Convolution { padding: [before, _], groups, .. }, channels, ref starts } =
+            self.windows;
+        let ((sequence, first), width) = (starts[self.first + index], channels / groups);
+        let numbers = |frame: usize, len: usize| {
+            let start = frame.checked_sub(before)? * channels + self.group * width;
+            sequence.get(start..start + len)
+        };
+        if let Some(window) = numbers(first, spare.len()).filter(|_| groups == 1) {
+            return window;
+        }
+        for (frame, tap) in (first..).zip(spare.chunks_exact_mut(width)) {
+            match numbers(frame, width) {
                 Some(frame) => tap.copy_from_slice(frame),
                 None => tap.fill(0.0),
             }
         }
-    }
-
-    /// Writes all output frames. Each thread takes bands of them from start to finish.
-    pub fn convolve(&self, isa: Isa, team: &mut Team, activation: Activation, out: &mut [f32]) -> Result<()> {
-        let Convolution { linear, groups, .. } = self.convolution;
-        let (outputs, depth) = (linear.weight.rows, linear.weight.columns);
-        let band = team.band(self.starts.len(), (CACHED / depth).clamp(32, TILE_ROWS));
-        team.for_rows(out.chunks_mut(band * outputs), band * depth * groups, |index, out, scratch| {
-            let Scratch { tile, floats, wide, rounded, .. } = scratch;
-            for (group, width) in (0..*groups).map(|group| (group, outputs / groups)) {
-                let unfolded = wide.reuse(out.len() / outputs * depth)?;
-                let rows = (index * band..).zip(unfolded.chunks_exact_mut(depth));
-                rows.for_each(|(row, taps)| self.unfold(row, group, taps));
-                let mut product = Product::alone(isa, floats, linear, unfolded, rounded)?;
-                product.activation = activation;
-                let mut out: Vec<_> = out.chunks_exact_mut(outputs).map(|row| &mut row[group * width..]).collect();
-                product.compute(0, group * width..(group + 1) * width, &mut out, tile);
-            }
-            Ok(())
-        })
+        spare
     }
 }

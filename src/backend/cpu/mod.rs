@@ -15,6 +15,7 @@ mod memory;
 mod product;
 mod queue;
 mod sequences;
+mod stores;
 mod team;
 
 use std::sync::Arc;

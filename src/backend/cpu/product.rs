@@ -25,9 +25,8 @@ pub struct Rounded {
     totals: Stretch<i32>,
 }
 
-/// A row of input, and its places in a [`Rounded`].
+/// One row's places in a [`Rounded`].
 struct Row<'a> {
-    input: &'a [f32],
     bytes: &'a mut [i8],
     scale: &'a mut f32,
     shift: &'a mut f32,
@@ -35,37 +34,46 @@ struct Row<'a> {
 }
 
 impl Rounded {
-    /// Makes room for `input`, which is whole rows of `columns`.
-    fn rows<'a>(
-        &'a mut self,
-        input: &'a [f32],
-        columns: usize,
-        depth: usize,
-    ) -> Result<impl ExactSizeIterator<Item = Row<'a>>> {
-        let rows = input.len() / columns;
+    /// Makes room for `rows` of `depth`.
+    fn rows(&mut self, rows: usize, depth: usize) -> Result<impl ExactSizeIterator<Item = Row<'_>>> {
         // An odd number of cache lines, so that the rows of a tile fall in different cache sets.
         self.stride = depth | 64;
         let bytes = self.bytes.reuse(rows.next_multiple_of(16) * self.stride)?.chunks_mut(self.stride);
         let numbers = self.scales.reuse(rows)?.iter_mut().zip(self.shifts.reuse(rows)?).zip(self.totals.reuse(rows)?);
-        let rows = input.chunks_exact(columns).zip(bytes).zip(numbers);
-        Ok(rows.map(|((input, bytes), ((scale, shift), total))| Row { input, bytes, scale, shift, total }))
+        Ok(bytes.zip(numbers).map(|(bytes, ((scale, shift), total))| Row { bytes, scale, shift, total }))
     }
 }
 
 impl Row<'_> {
-    fn round(&mut self, isa: Isa, matrix: &Int8, floats: &mut Stretch<f32>) -> Result<()> {
+    fn round(&mut self, isa: Isa, matrix: &Int8, input: &[f32], floats: &mut Stretch<f32>) -> Result<()> {
         let balanced = floats.reuse(matrix.depth)?;
-        *self.shift = balance(isa, self.input, &matrix.factors, &matrix.direction, balanced);
-        (*self.scale, *self.total) =
-            rotate_and_round(isa, balanced, isa.limits_pairs(), &mut self.bytes[..matrix.depth]);
+        *self.shift = balance(isa, input, &matrix.factors, &matrix.direction, balanced);
+        let bytes = &mut self.bytes[..matrix.depth];
+        (*self.scale, *self.total) = rotate_and_round(isa, balanced, isa.limits_pairs(), bytes);
         Ok(())
     }
+}
+
+/// What a thread needs to gather and round an input by itself.
+#[derive(Default)]
+pub struct Gathered {
+    input: Stretch<f32>,
+    balanced: Stretch<f32>,
+    rounded: Rounded,
+}
+
+/// Where the rows of an input come from.
+pub trait Source {
+    /// Row `index`: where it lies, or else written to `spare`.
+    fn row<'a>(&'a self, index: usize, spare: &'a mut [f32]) -> &'a [f32];
 }
 
 /// A layer and its input, ready to give any part of the result.
 pub struct Product<'a> {
     isa: Isa,
     linear: &'a Linear<Cpu>,
+    rows: usize,
+    /// Only an f32 product reads this, and only an int8 one the next.
     input: &'a [f32],
     rounded: &'a Rounded,
     pub activation: Activation,
@@ -82,37 +90,41 @@ impl<'a> Product<'a> {
         input: &'a [f32],
         rounded: &'a mut Rounded,
     ) -> Result<Self> {
+        let columns = linear.weight.columns;
+        let rows = input.len() / columns;
         if let Panels::Int8(matrix) = &*linear.weight.panels {
-            let rows = rounded.rows(input, linear.weight.columns, matrix.depth)?;
-            team.for_rows(rows, 2 * matrix.depth, |_, row, scratch| row.round(isa, matrix, &mut scratch.floats))?;
+            team.for_rows(rounded.rows(rows, matrix.depth)?, 2 * matrix.depth, |index, row, scratch| {
+                row.round(isa, matrix, &input[index * columns..][..columns], &mut scratch.floats)
+            })?;
         }
-        Self::of(isa, linear, input, rounded)
+        Self::of(isa, linear, rows, input, rounded)
     }
 
-    /// As [`Self::new`], on this thread alone, with `floats` to work in.
-    pub fn alone(
+    /// As [`Self::new`], on this thread alone, for the first `rows` of `source`.
+    pub fn gather(
         isa: Isa,
-        floats: &mut Stretch<f32>,
         linear: &'a Linear<Cpu>,
-        input: &'a [f32],
-        rounded: &'a mut Rounded,
+        source: &impl Source,
+        rows: usize,
+        work: &'a mut Gathered,
     ) -> Result<Self> {
+        let (Gathered { input, balanced, rounded }, columns) = (work, linear.weight.columns);
         if let Panels::Int8(matrix) = &*linear.weight.panels {
-            rounded
-                .rows(input, linear.weight.columns, matrix.depth)?
-                .try_for_each(|mut row| row.round(isa, matrix, floats))?;
+            for (index, mut row) in rounded.rows(rows, matrix.depth)?.enumerate() {
+                row.round(isa, matrix, source.row(index, input.reuse(columns)?), balanced)?;
+            }
+        } else {
+            for (index, row) in input.reuse(rows * columns)?.chunks_exact_mut(columns).enumerate() {
+                row.copy_from_slice(source.row(index, balanced.reuse(columns)?));
+            }
         }
-        Self::of(isa, linear, input, rounded)
+        Self::of(isa, linear, rows, input, rounded)
     }
 
-    fn of(isa: Isa, linear: &'a Linear<Cpu>, input: &'a [f32], rounded: &'a Rounded) -> Result<Self> {
+    fn of(isa: Isa, linear: &'a Linear<Cpu>, rows: usize, input: &'a [f32], rounded: &'a Rounded) -> Result<Self> {
         let outputs = linear.weight.rows;
         check_size("biases", linear.bias.as_ref().map_or(outputs, |bias| bias.len()), outputs)?;
-        Ok(Self { isa, linear, input, rounded, activation: Activation::Identity, accumulate: false })
-    }
-
-    pub fn rows(&self) -> usize {
-        self.input.len() / self.linear.weight.columns
+        Ok(Self { isa, linear, rows, input, rounded, activation: Activation::Identity, accumulate: false })
     }
 
     /// Writes the `outputs` of the rows from `first` on, one row to each of `out`, on this thread.
@@ -120,7 +132,10 @@ impl<'a> Product<'a> {
         let bias = self.linear.bias.as_deref();
         for left in (outputs.start / PANEL * PANEL..outputs.end).step_by(TILE_COLUMNS) {
             let (start, end) = (left.max(outputs.start), outputs.end.min(left + TILE_COLUMNS));
-            let panels = |depth: usize| left * depth..end.next_multiple_of(PANEL) * depth;
+            let whole =
+                out.len() >= 16 && left + TILE_COLUMNS <= self.linear.weight.rows && self.isa.wants_whole_tiles();
+            let right = if whole { left + TILE_COLUMNS } else { end.next_multiple_of(PANEL) };
+            let panels = |depth: usize| left * depth..right * depth;
             for (top, out) in (first..).step_by(TILE_ROWS).zip(out.chunks_mut(TILE_ROWS)) {
                 let rows = top..top + out.len();
                 let scales = match &*self.linear.weight.panels {
@@ -161,7 +176,7 @@ impl<'a> Product<'a> {
 
     /// Writes the `outputs` of every row to the same columns of `out`, which is `[rows, all outputs]`.
     pub fn write(&self, team: &mut Team, outputs: Range<usize>, out: &mut [f32]) -> Result<()> {
-        let (rows, depth) = (self.rows(), self.linear.weight.columns);
+        let (rows, depth) = (self.rows, self.linear.weight.columns);
         let row_bytes = if matches!(*self.linear.weight.panels, Panels::F32(_)) { 4 * depth } else { depth };
         let band = (CACHED_INPUT / row_bytes / TILE_ROWS).max(1) * TILE_ROWS;
         let (bands, tiles) = (rows.div_ceil(band), outputs.len().div_ceil(TILE_COLUMNS));

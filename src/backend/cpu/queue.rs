@@ -10,84 +10,19 @@ use super::kernels::rows::{apply, filter, gate, normalise};
 use super::keys::AnyKeys;
 use super::memory::Stretch;
 use super::product::{Product, Rounded};
+use super::stores::{Current, Store, Table, key_pool, pick, refill, state_pool};
 use super::team::Team;
 use super::{Cpu, check_size};
 use crate::backend::{
     Activation, Addend, Attention, Batch, Buffer, Convolution, Embedding, Keys, Linear, Norm, NormKind, Placement,
-    Pool, Queue, Span,
+    Pool, Queue,
 };
-use crate::base::{Error, Precision, Result, try_reserve};
+use crate::base::{Error, Precision, Result};
 use crate::lm::{Candidate, Rows};
 use crate::text::Token;
 
 /// Enough rows to pay for reading the weights, and few enough to stay in the caches.
 const ROW_BUDGET: usize = 512;
-
-/// A `[rows, columns]` buffer or stream.
-struct Table {
-    columns: usize,
-    values: Stretch<f32>,
-}
-
-impl Table {
-    fn rows(&self) -> usize {
-        self.values.len() / self.columns
-    }
-
-    /// Readies it for `rows` of `columns` to be written.
-    fn shape(&mut self, rows: usize, columns: usize) -> Result<&mut [f32]> {
-        check_size("output columns", self.columns, columns)?;
-        self.values.reuse(rows.saturating_mul(columns))
-    }
-
-    /// Its values, which must be `rows` of `columns`.
-    fn expect(&self, rows: usize, columns: usize) -> Result<&[f32]> {
-        check_size("input columns", self.columns, columns)?;
-        check_size("rows", self.rows(), rows)?;
-        Ok(&self.values)
-    }
-}
-
-fn pick<const N: usize>(tables: &mut [Table], buffers: [Buffer; N]) -> Result<[&mut Table; N]> {
-    let unknown = |_| Error::invalid("an operation's buffers must be different ones of its queue");
-    tables.get_disjoint_mut(buffers.map(|buffer| buffer.0)).map_err(unknown)
-}
-
-enum Store {
-    Keys(AnyKeys),
-    States(StatePool),
-}
-
-fn key_pool(pools: &mut [Store], pool: Pool) -> Result<&mut AnyKeys> {
-    match pools.get_mut(pool.0) {
-        Some(Store::Keys(keys)) => Ok(keys),
-        _ => Err(Error::invalid(format!("{pool:?} is not a key pool of this queue"))),
-    }
-}
-
-fn state_pool(pools: &mut [Store], pool: Pool) -> Result<&mut StatePool> {
-    match pools.get_mut(pool.0) {
-        Some(Store::States(states)) => Ok(states),
-        _ => Err(Error::invalid(format!("{pool:?} is not a state pool of this queue"))),
-    }
-}
-
-/// A copy of the batch that is being run.
-#[derive(Default)]
-struct Current {
-    tokens: Vec<Token>,
-    positions: Vec<u32>,
-    slots: Vec<u32>,
-    own: (Vec<u32>, Vec<Span>),
-    source: (Vec<u32>, Vec<Span>),
-}
-
-fn refill<T: Copy>(mut items: Vec<T>, from: &[T]) -> Result<Vec<T>> {
-    items.clear();
-    try_reserve(&mut items, from.len())?;
-    items.extend_from_slice(from);
-    Ok(items)
-}
 
 fn position_row(table: &[f32], width: usize, position: u32) -> Result<&[f32]> {
     let most = table.len() / width;

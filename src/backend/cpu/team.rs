@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use super::kernels::sequence::Band;
 use super::kernels::tile::Tile;
 use super::memory::Stretch;
-use super::product::Rounded;
+use super::product::Gathered;
 use crate::base::{Error, ErrorKind, Result};
 
 const SPIN: Duration = Duration::from_micros(20);
@@ -28,9 +28,7 @@ pub struct Scratch {
     pub tile: Box<Tile>,
     pub band: Box<Band>,
     pub floats: Stretch<f32>,
-    /// The input of a product that this thread does alone, and its rounded form.
-    pub wide: Stretch<f32>,
-    pub rounded: Rounded,
+    pub gathered: Gathered,
 }
 
 enum Failure {

@@ -79,6 +79,7 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
     // The next tile's weights are fetched a little at each step, so that memory and arithmetic overlap.
     let mut ahead = job.weights.as_ptr_range().end;
     let lines_ahead = (2 * ROWS).div_ceil(job.rows().div_ceil(2 * ROWS));
+    // Inputs are loaded as passing through, so that the weights stay in the first-level cache.
     // SAFETY: reads stay within the job's panels and its rows rounded up to sixteen, which `suits` has
     // checked; writes stay within the tile, whose rows are a multiple of sixteen.
     unsafe {
@@ -91,7 +92,7 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
                     let inputs = job.inputs.as_ptr().add(row * job.stride + k);
                     let weights = job.weights.as_ptr().add(panel * panel_len + k * PANEL);
                     tiles!(
-                        "tileloadd tmm4, [{inputs} + {stride}]",
+                        "tileloaddt1 tmm4, [{inputs} + {stride}]",
                         "tileloadd tmm6, [{left} + {line}]",
                         "tdpbsud tmm0, tmm4, tmm6",
                         "tileloadd tmm7, [{right} + {line}]",
@@ -104,7 +105,7 @@ pub unsafe fn multiply(job: &Integers<'_>, tile: &mut Tile) {
                     );
                     if both {
                         tiles!(
-                            "tileloadd tmm5, [{} + {}]",
+                            "tileloaddt1 tmm5, [{} + {}]",
                             "tdpbsud tmm2, tmm5, tmm6",
                             "tdpbsud tmm3, tmm5, tmm7",
                             in(reg) inputs.add(ROWS * job.stride),

@@ -6,6 +6,9 @@ use std::mem::transmute;
 use super::lanes::{LANES, Lanes, prefetch};
 use super::tile::{Integers, PANEL, QUAD, Sums, ZERO_POINT};
 
+/// Lines of a panel in one turn of the innermost loop.
+const UNROLLED: usize = 2;
+
 pub fn is_present() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
 }
@@ -115,6 +118,37 @@ impl Lanes for Vector {
             transmute(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words)))
         }
     }
+
+    #[inline(always)]
+    fn round_four(vectors: [Self; 4]) -> [[i8; LANES]; 4] {
+        // SAFETY: the instruction set is present, and both are 64 bytes.
+        unsafe {
+            let mut words = [_mm256_setzero_si256(); 4];
+            for (words, Self([low, high])) in words.iter_mut().zip(vectors) {
+                *words = _mm256_packs_epi32(_mm256_cvtps_epi32(low), _mm256_cvtps_epi32(high));
+            }
+            // Packing works within each half of a register.
+            let order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+            transmute([
+                _mm256_permutevar8x32_epi32(_mm256_packs_epi16(words[0], words[1]), order),
+                _mm256_permutevar8x32_epi32(_mm256_packs_epi16(words[2], words[3]), order),
+            ])
+        }
+    }
+
+    #[inline(always)]
+    fn sum_bytes(bytes: &[i8]) -> i32 {
+        // SAFETY: the instruction set is present, each load is of one chunk, and a register is four sums.
+        unsafe {
+            let mut sums = _mm256_setzero_si256();
+            for chunk in bytes.as_chunks::<32>().0 {
+                let unsigned = _mm256_xor_si256(_mm256_loadu_si256(chunk.as_ptr().cast()), _mm256_set1_epi8(i8::MIN));
+                sums = _mm256_add_epi64(sums, _mm256_sad_epu8(unsigned, _mm256_setzero_si256()));
+            }
+            let [a, b, c, d] = transmute::<__m256i, [i64; 4]>(sums);
+            (a + b + c + d - 128 * bytes.len() as i64) as i32
+        }
+    }
 }
 
 /// See [`super::tile::multiply_integers`].
@@ -149,20 +183,29 @@ unsafe fn block<const R: usize, const VNNI: bool>(job: &Integers<'_>, row: usize
         for r in 0..R {
             sums[r] = [_mm256_set1_epi32(job.totals[row + r].wrapping_mul(-ZERO_POINT)); 2];
         }
-        for quad in 0..job.depth / QUAD {
-            let line = weights.add(quad * QUAD * PANEL);
-            prefetch(line.wrapping_add(panel_len));
-            let line = line.cast::<[__m256i; 2]>().read_unaligned();
-            for r in 0..R {
-                let four = _mm256_set1_epi32(inputs.add(r * job.stride + quad * QUAD).cast::<i32>().read_unaligned());
-                for half in 0..2 {
-                    sums[r][half] = if VNNI {
-                        _mm256_dpbusd_avx_epi32(sums[r][half], line[half], four)
-                    } else {
-                        // This adds two products in sixteen bits. The limit on pairs keeps that within 255 × 128.
-                        let pairs = _mm256_maddubs_epi16(line[half], four);
-                        _mm256_add_epi32(sums[r][half], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
-                    };
+        // The loop is bound by its count of instructions, so it is unrolled, and only a panel's first rows fetch the next.
+        for first in (0..job.depth / QUAD).step_by(UNROLLED) {
+            if row == 0 {
+                for quad in 0..UNROLLED {
+                    prefetch(weights.wrapping_add(panel_len + (first + quad) * QUAD * PANEL));
+                }
+            }
+            for step in 0..UNROLLED {
+                let quad = first + step;
+                let line = weights.add(quad * QUAD * PANEL);
+                let line = line.cast::<[__m256i; 2]>().read_unaligned();
+                for r in 0..R {
+                    let four =
+                        _mm256_set1_epi32(inputs.add(r * job.stride + quad * QUAD).cast::<i32>().read_unaligned());
+                    for half in 0..2 {
+                        sums[r][half] = if VNNI {
+                            _mm256_dpbusd_avx_epi32(sums[r][half], line[half], four)
+                        } else {
+                            // This adds two products in sixteen bits. The limit on pairs keeps that within 255 × 128.
+                            let pairs = _mm256_maddubs_epi16(line[half], four);
+                            _mm256_add_epi32(sums[r][half], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+                        };
+                    }
                 }
             }
         }

@@ -102,6 +102,31 @@ impl Lanes for Vector {
         // SAFETY: the instruction set is present, and both are sixteen bytes.
         unsafe { transmute(_mm512_cvtsepi32_epi8(_mm512_cvtps_epi32(self.0))) }
     }
+
+    #[inline(always)]
+    fn round_four([a, b, c, d]: [Self; 4]) -> [[i8; LANES]; 4] {
+        // SAFETY: the instruction set is present, and both are 64 bytes.
+        unsafe {
+            let low = _mm512_packs_epi32(_mm512_cvtps_epi32(a.0), _mm512_cvtps_epi32(b.0));
+            let high = _mm512_packs_epi32(_mm512_cvtps_epi32(c.0), _mm512_cvtps_epi32(d.0));
+            // Packing works within each quarter of a register.
+            let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            transmute(_mm512_permutexvar_epi32(order, _mm512_packs_epi16(low, high)))
+        }
+    }
+
+    #[inline(always)]
+    fn sum_bytes(bytes: &[i8]) -> i32 {
+        // SAFETY: the instruction set is present, and each load is of one chunk.
+        unsafe {
+            let mut sums = _mm512_setzero_si512();
+            for chunk in bytes.as_chunks::<64>().0 {
+                let unsigned = _mm512_xor_si512(_mm512_loadu_si512(chunk.as_ptr().cast()), _mm512_set1_epi8(i8::MIN));
+                sums = _mm512_add_epi64(sums, _mm512_sad_epu8(unsigned, _mm512_setzero_si512()));
+            }
+            (_mm512_reduce_add_epi64(sums) - 128 * bytes.len() as i64) as i32
+        }
+    }
 }
 
 /// See [`super::tile::multiply_integers`].

@@ -71,6 +71,11 @@ impl Isa {
         self.name() == "avx2"
     }
 
+    /// Whether an int8 product of many rows is far faster on four panels than on three.
+    pub(crate) fn wants_whole_tiles(self) -> bool {
+        self.name() == "amx"
+    }
+
     #[inline]
     pub(super) fn kind(self) -> Kind {
         self.0

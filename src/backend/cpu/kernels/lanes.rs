@@ -35,6 +35,18 @@ pub trait Lanes: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = S
     /// Rounds to the nearest, ties to even. Lanes beyond ±127 give any value.
     fn round_to_bytes(self) -> [i8; LANES];
 
+    /// As [`Self::round_to_bytes`] on each, which some processors do faster together.
+    #[inline(always)]
+    fn round_four([a, b, c, d]: [Self; 4]) -> [[i8; LANES]; 4] {
+        [a.round_to_bytes(), b.round_to_bytes(), c.round_to_bytes(), d.round_to_bytes()]
+    }
+
+    /// The sum of `bytes`, whose length is a multiple of 64.
+    #[inline(always)]
+    fn sum_bytes(bytes: &[i8]) -> i32 {
+        bytes.iter().fold(0, |sum: i32, &byte| sum.wrapping_add(byte.into()))
+    }
+
     /// # Safety
     /// `from` is valid for [`LANES`] numbers.
     #[inline(always)]

@@ -46,16 +46,34 @@ fn hadamard<V: Lanes>(window: &mut [f32], signs: &[f32; WINDOW]) {
         let x = butterflies(x);
         *four = [x[0].to_array(), x[1].to_array(), x[2].to_array(), x[3].to_array()];
     }
-    let mut half = 4;
-    while half < vectors.len() {
-        for pair in vectors.chunks_exact_mut(2 * half) {
-            let (low, high) = pair.split_at_mut(half);
-            for (low, high) in low.iter_mut().zip(high) {
-                let (a, b) = (V::from_array(*low), V::from_array(*high));
-                (*low, *high) = ((a + b).to_array(), (a - b).to_array());
+    match vectors.len() / 4 {
+        2 => across::<V, 2>(vectors),
+        4 => across::<V, 4>(vectors),
+        8 => across::<V, 8>(vectors),
+        _ => {}
+    }
+}
+
+/// The stages of the transform between `N` fours of vectors, in one pass.
+#[inline(always)]
+fn across<V: Lanes, const N: usize>(vectors: &mut [[f32; LANES]]) {
+    let fours = &mut vectors.as_chunks_mut::<4>().0[..N];
+    for place in 0..4 {
+        let mut x = [V::splat(0.0); N];
+        for i in 0..N {
+            x[i] = V::from_array(fours[i][place]);
+        }
+        for stage in 0..N.ilog2() {
+            for low in 0..N {
+                if low >> stage & 1 == 0 {
+                    let high = low | 1 << stage;
+                    (x[low], x[high]) = (x[low] + x[high], x[low] - x[high]);
+                }
             }
         }
-        half *= 2;
+        for i in 0..N {
+            fours[i][place] = x[i].to_array();
+        }
     }
 }
 
@@ -74,21 +92,26 @@ kernel! {
             hadamard::<V>(&mut row[window], &SIGNS);
         }
         // The floor keeps the reciprocal finite for a row of zeros.
-        let mut peaks = V::splat(1e-30);
-        for &chunk in row.as_chunks().0 {
-            let x = V::from_array(chunk);
-            peaks = x.abs().max(peaks);
-            if limit_pairs {
-                // Rounding the two adds at most one to their sum.
-                peaks = (x + x.swap::<1>()).abs().max(peaks);
+        let (mut highs, mut lows) = ([V::splat(1e-30); 2], [V::splat(0.0); 2]);
+        let fours = row.as_chunks::<LANES>().0.as_chunks::<4>().0;
+        for four in fours {
+            for i in 0..4 {
+                let x = V::from_array(four[i]);
+                // Rounding the two of a pair adds at most one to their sum.
+                let (high, low) = if limit_pairs { (x.max(x + x.swap::<1>()), x.min(x + x.swap::<1>())) } else { (x, x) };
+                (highs[i % 2], lows[i % 2]) = (high.max(highs[i % 2]), low.min(lows[i % 2]));
             }
         }
-        let peak = peaks.greatest();
+        let peak = highs[0].max(highs[1]).max(V::splat(0.0) - lows[0].min(lows[1])).greatest();
         let factor = V::splat(127.0 / peak);
-        for (&chunk, out) in row.as_chunks().0.iter().zip(out.as_chunks_mut().0) {
-            *out = (V::from_array(chunk) * factor).round_to_bytes();
+        for (four, out) in fours.iter().zip(out.as_chunks_mut::<LANES>().0.as_chunks_mut::<4>().0) {
+            let mut scaled = [factor; 4];
+            for i in 0..4 {
+                scaled[i] = V::from_array(four[i]) * factor;
+            }
+            *out = V::round_four(scaled);
         }
-        (peak / 127.0, out.iter().fold(0, |sum: i32, &byte| sum.wrapping_add(byte.into())))
+        (peak / 127.0, V::sum_bytes(out))
     }
 }
 

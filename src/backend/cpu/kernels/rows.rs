@@ -25,6 +25,26 @@ pub(super) fn activate<V: Lanes>(x: V, activation: Activation) -> V {
     }
 }
 
+/// GELU within 1e-4 at a third of the cost, for sums whose own errors are far greater.
+#[inline(always)]
+pub(super) fn rough_gelu<V: Lanes>(x: V) -> V {
+    // An odd polynomial that is fitted to the normal distribution function, and reaches zero and one at ±REACH.
+    const REACH: f32 = 4.2;
+    const SERIES: [f32; 8] = [
+        -9.017_587e-10,
+        7.941_376e-8,
+        -3.037_941_4e-6,
+        6.689_083e-5,
+        -9.506_585e-4,
+        9.298_233e-3,
+        -0.065_528_21,
+        0.398_465_87,
+    ];
+    let floored = V::splat(-REACH).max(x);
+    let within = V::splat(REACH).min(floored);
+    floored * (within * within).polynomial(SERIES).mul_add(within, V::splat(0.5))
+}
+
 kernel! {
     /// `out = activation(first half of both) × second half`.
     pub fn gate<V>(both: &[f32], activation: Activation, out: &mut [f32]) {

@@ -268,21 +268,17 @@ kernel! {
                 }
             }
             let peak = peaks[0].max(peaks[1]).max(peaks[2].max(peaks[3])).greatest();
-            let (step, mut masses) = (V::splat(band.steps[row]), V::splat(0.0));
-            for (&scores, out) in scores.iter().zip(band.weights[row].as_chunks_mut::<LANES>().0) {
-                let weights = rough_exp2((scores - V::splat(peak)).mul_add(step, V::splat(top)));
-                masses = masses + weights;
-                *out = (weights - V::splat(offset)).round_to_bytes();
+            let (step, mut masses) = (V::splat(band.steps[row]), [V::splat(0.0); 2]);
+            let places = band.weights[row].as_chunks_mut::<LANES>().0.as_chunks_mut::<4>().0;
+            for (mut four, out) in scores.as_chunks::<4>().0.iter().copied().zip(places) {
+                for i in 0..4 {
+                    let weights = rough_exp2((four[i] - V::splat(peak)).mul_add(step, V::splat(top)));
+                    (masses[i % 2], four[i]) = (masses[i % 2] + weights, weights - V::splat(offset));
+                }
+                *out = V::round_four(four);
             }
-            (band.block_peaks[row], band.block_masses[row]) = (peak * band.steps[row], masses.sum());
-        }
-        for row in 0..band.rows {
-            // Processors have an instruction for sums of unsigned bytes.
-            let mut total = 0u32;
-            for &weight in &band.weights[row] {
-                total = total.wrapping_add(u32::from(weight.cast_unsigned() ^ 0x80));
-            }
-            band.weight_totals[row] = total.cast_signed() - 128 * BLOCK as i32;
+            (band.block_peaks[row], band.block_masses[row]) = (peak * band.steps[row], (masses[0] + masses[1]).sum());
+            band.weight_totals[row] = V::sum_bytes(&band.weights[row]);
         }
     }
 }

@@ -7,7 +7,7 @@
 use super::Isa;
 use super::isa::Kind;
 use super::lanes::{LANES, Lanes, prefetch, prefetch_to_write};
-use super::rows::activate;
+use super::rows::{activate, rough_gelu};
 use crate::backend::Activation;
 
 /// Outputs in one panel.
@@ -181,6 +181,7 @@ kernel! {
         match (width, epilogue.activation) {
             (TILE_COLUMNS, Activation::Identity) => finish_with::<V>(tile, epilogue, Activation::Identity, out, start, TILE_COLUMNS),
             (TILE_COLUMNS, Activation::Relu) => finish_with::<V>(tile, epilogue, Activation::Relu, out, start, TILE_COLUMNS),
+            (TILE_COLUMNS, Activation::Gelu) => finish_with::<V>(tile, epilogue, Activation::Gelu, out, start, TILE_COLUMNS),
             (_, activation) => finish_with::<V>(tile, epilogue, activation, out, start, width),
         }
     }
@@ -214,11 +215,11 @@ fn finish_with<V: Lanes>(
             let result = match of_row {
                 Some((factor, shift)) => {
                     let rest = shifts[index].mul_add(V::splat(shift), biases[index]);
-                    sums.convert_integers().mul_add(factors[index] * V::splat(factor), rest)
+                    let sums = sums.convert_integers().mul_add(factors[index] * V::splat(factor), rest);
+                    if activation == Activation::Gelu { rough_gelu(sums) } else { activate(sums, activation) }
                 }
-                None => sums + biases[index],
+                None => activate(sums + biases[index], activation),
             };
-            let result = activate(result, activation);
             part.store(if accumulate { result + part.load(out) } else { result }, out);
             if later.len() >= TILE_COLUMNS {
                 prefetch_to_write(later.as_ptr().wrapping_add(part.start));

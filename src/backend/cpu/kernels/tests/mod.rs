@@ -3,9 +3,11 @@
 use super::attend::{Entries, Head, Layout, SLOT_GROUP, TOGETHER, attend};
 use super::quantise::{balance, rotate_and_round, rotate_back};
 use super::rows::{add_log_probabilities, ceiling, gate, mass, normalise, turn};
-use super::tile::{self, Epilogue, Floats, Integers, PANEL, QUAD, Scales, TILE_ROWS, Tile};
+use super::tile::{self, Epilogue, Floats, Integers, PANEL, QUAD, STACK_STEP, Scales, TILE_ROWS, Tile};
 use super::{Isa, LANES, request_amx};
 use crate::backend::Activation;
+
+mod speech;
 
 const LENGTHS: [usize; 8] = [1, 2, 15, 16, 17, 63, 64, 531];
 
@@ -44,7 +46,9 @@ fn the_fastest_instruction_set_is_the_expected_one() {
 fn integer_products_are_exact() {
     let shapes = (1..=7).map(|rows| (rows, 4, 64)).chain([(5, 1, 192), (16, 4, 128), (17, 3, 64), (33, 4, 64)]);
     let mut tile = Box::<Tile>::default();
-    for (rows, panels, depth) in shapes.chain([(49, 4, 192), (TILE_ROWS, 4, 64), (6, 4, 1024)]) {
+    for (rows, panels, depth) in
+        shapes.chain([(49, 4, 192), (TILE_ROWS, 4, 64), (6, 4, 1024), (5, 16, 64), (19, 6, 64)])
+    {
         // Random bytes, and then the pairs that saturate sixteen bits in a careless kernel.
         let extremes = [(127, 127), (-127, -128), (127, -128), (-127, 127)].map(Some);
         for (isa, extreme) in isas().flat_map(|isa| [None].into_iter().chain(extremes).map(move |pair| (isa, pair))) {
@@ -75,8 +79,9 @@ fn integer_products_are_exact() {
             let job = Integers { inputs: &inputs, stride, totals: &totals, weights: &weights, depth };
             *tile = Tile::default();
             tile::multiply_integers(isa, &job, &mut tile);
-            for (actual, expected) in tile.0.iter().zip(&expected) {
-                let actual = actual.map(|sum| sum.to_bits() as i32);
+            for (row, expected) in expected.iter().enumerate() {
+                let levels = tile.0[row..].iter().step_by(rows.next_multiple_of(STACK_STEP));
+                let actual: Vec<i32> = levels.flatten().map(|sum| sum.to_bits() as i32).collect();
                 assert_eq!(&actual[..expected.len()], expected, "{rows} rows, depth {depth}, {extreme:?}");
             }
         }
