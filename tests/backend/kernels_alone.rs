@@ -5,7 +5,7 @@ mod kernels;
 
 mod backend {
     /// Stands in for the library's own, which needs serde. The kernels match on every variant, so the two cannot drift apart.
-    #[derive(Clone, Copy, Debug)]
+    #[derive(Clone, Copy, Debug, PartialEq)]
     pub enum Activation {
         Identity,
         Relu,

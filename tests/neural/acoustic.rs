@@ -70,13 +70,19 @@ fn wav2vec2_base_matches_transformers() {
     use crate::common::data;
 
     let model = open(Path::new("hf:facebook/wav2vec2-base-960h"), None, Precision::F32);
-    let (name, mut samples) = ("librispeech-test-other-b/4198-12281-0000", Vec::new());
-    let mut recording = Recording::open(&data(&format!("speech/{name}.flac")), model.sampling_rate()).unwrap();
-    recording.read(&mut samples, 1 << 20).unwrap();
-    let logits = model.runner(2).unwrap().emit(&[&samples]).unwrap().remove(0);
-    let expected = Emissions::open(&data(&format!("ctc/wav2vec2/{name}.npy"))).unwrap();
-    let error = largest_difference(&logits, &expected.values);
-    assert!(error < 1e-2, "a logit is off by {error}");
+    for name in ["7902-96595-0004", "7902-96591-0019"].map(|name| format!("librispeech-test-other-b/{name}")) {
+        let mut samples = Vec::new();
+        let mut recording = Recording::open(&data(&format!("speech/{name}.flac")), model.sampling_rate()).unwrap();
+        recording.read(&mut samples, 1 << 20).unwrap();
+        let mut scores = model.runner(2).unwrap().emit(&[&samples]).unwrap().remove(0);
+        for row in scores.chunks_mut(model.alphabet().len()) {
+            let normaliser = row.iter().map(|logit| logit.exp()).sum::<f32>().ln();
+            row.iter_mut().for_each(|logit| *logit -= normaliser);
+        }
+        let expected = Emissions::open(&data(&format!("ctc/wav2vec2/{name}.npy"))).unwrap();
+        let error = largest_difference(&scores, &expected.values);
+        assert!(error < 1e-2, "a log-probability of {name} is off by {error}");
+    }
 }
 
 #[test]

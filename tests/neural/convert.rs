@@ -1,10 +1,9 @@
 //! A `.lugha` file is the whole model, and behaves as the folder does.
 
 use std::fs;
-
-use lugha::ErrorKind;
 use std::sync::Arc;
 
+use lugha::ErrorKind;
 use lugha::backend::cpu::Cpu;
 use lugha::base::{Bytes, Container, Monitor, Precision};
 use lugha::engine::{OpenOptions, network};
