@@ -1,5 +1,6 @@
 //! The kernels and their tests as a crate with no dependencies, which `run-neon` builds in seconds.
 
+#[allow(dead_code, reason = "some of it serves only the rest of the back end")]
 #[path = "../../src/backend/cpu/kernels/mod.rs"]
 mod kernels;
 
