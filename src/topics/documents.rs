@@ -87,6 +87,7 @@ fn read_column<E: From<Error>>(
     // Tab-separated files have no quoting, and their cells often open with a quotation mark.
     let mut table = csv::ReaderBuilder::new()
         .delimiter(delimiter)
+        .flexible(true)
         .quoting(delimiter != b'\t')
         .from_reader(Cursor::new(first).chain(lines.into_reader()));
     let failed = |cause: csv::Error| Error::bad_input(cause).at(&name);
@@ -98,5 +99,15 @@ fn read_column<E: From<Error>>(
             let listed: String = headings.join(", ").chars().take(200).collect();
             Error::bad_input(format!("no column is headed {heading:?}; the first line has: {listed}")).at(&name)
         })?;
-    table.records().try_for_each(|row| visit(&row.map_err(failed)?[column].replace(['\r', '\n'], " ")))
+    for row in table.records() {
+        let row = row.map_err(failed)?;
+        if row.len() == headings.len() {
+            visit(&row[column].replace(['\r', '\n'], " "))?;
+        } else if !is_blank(row.as_slice().as_bytes()) {
+            let message = format!("the row has {} cells, but there are {} headings", row.len(), headings.len());
+            let line = row.position().map_or(0, csv::Position::line);
+            return Err(Error::bad_input(message).at(format_args!("{name}:{line}")).into());
+        }
+    }
+    Ok(())
 }

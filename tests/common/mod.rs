@@ -1,6 +1,8 @@
 //! Helpers that several test programs share. Each program uses only some of them.
 #![allow(dead_code)]
 
+#[cfg(feature = "cli")]
+pub mod command;
 pub mod laws;
 
 use std::path::{Path, PathBuf};
