@@ -72,7 +72,8 @@ impl PieceBridge {
             let ones = vec![1.0; tokens.len()];
             Vector::sparse(tokens, ones)
         };
-        let own_spellings = spelling::spellings(&*pieces);
+        let (mut own_spellings, unknown) = (spelling::spellings(&*pieces), spelling::unknown_tokens(&*lm));
+        unknown.iter().for_each(|&token| own_spellings[token as usize] = Box::default());
         Ok(Self {
             info: Info {
                 tokenizer: target,
@@ -83,8 +84,7 @@ impl PieceBridge {
                 max_length: None,
                 device: lm.info().device,
             },
-            respelling: Respelling::new(&Info { tokenizer: pieces, ..lm.info().clone() }, &own_spellings, &spellings)?
-                .into(),
+            respelling: Respelling::new(pieces, lm.info().end, unknown, &own_spellings, &spellings)?.into(),
             seams: Seams::new(&own_spellings).into(),
             lm,
             advances: Vector::dense(spellings.iter().map(|text| advance_on(text)).collect()),

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use crate::base::{Error, Result};
-use crate::lm::Info;
-use crate::text::{Token, Tokenizer};
+use crate::lm::Model;
+use crate::text::{Token, Tokenizer, Units};
 
 /// A word to stand before the text, since tokenisers treat the start of a sentence specially.
 const ANCHOR: &str = "a";
@@ -17,6 +19,19 @@ pub(super) fn spellings(tokenizer: &dyn Tokenizer) -> Vec<Box<[u8]>> {
         text.into()
     };
     (0..tokenizer.vocabulary().len() as Token).map(spell).collect()
+}
+
+/// The model's unknown token, and the pieces that it lists but never saw, in rising order. An n-gram over pieces has
+/// those to spell any text with, each exactly as likely as the unknown token; they say nothing of its habits.
+pub(super) fn unknown_tokens(lm: &dyn Model) -> Vec<Token> {
+    let info = lm.info();
+    let Some(unknown) = info.unknown.filter(|&unknown| unknown != info.end) else { return Vec::new() };
+    match lm.unigrams().filter(|_| info.tokenizer.units() == Units::Pieces) {
+        Some(scores) => {
+            (0..scores.len() as Token).filter(|&token| scores[token as usize] == scores[unknown as usize]).collect()
+        }
+        None => vec![unknown],
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +60,7 @@ impl Case {
 
 pub(super) struct Respelling {
     tokenizer: Arc<dyn Tokenizer>,
-    unknown: Option<Token>,
+    unknown: Vec<Token>,
     model_case: Case,
     target_case: Case,
     /// The model's tokens that each stand for the end of a sentence: its end token, and any full
@@ -54,35 +69,39 @@ pub(super) struct Respelling {
 }
 
 impl Respelling {
-    /// From a target with these `target` spellings to the model that `lm` describes, which has its `own`.
-    pub fn new(lm: &Info, own: &[Box<[u8]>], target: &[Box<[u8]>]) -> Result<Self> {
-        let mut respelling = Self {
-            tokenizer: Arc::clone(&lm.tokenizer),
-            unknown: lm.unknown.filter(|&unknown| unknown != lm.end),
-            model_case: Case::of(own),
-            target_case: Case::of(target),
-            endings: vec![lm.end],
-        };
+    /// From a target with these `target` spellings to a model that has its `own`, and these `unknown` tokens.
+    pub fn new(
+        tokenizer: Arc<dyn Tokenizer>,
+        end: Token,
+        unknown: Vec<Token>,
+        own: &[Box<[u8]>],
+        target: &[Box<[u8]>],
+    ) -> Result<Self> {
+        let mut respelling =
+            Self { tokenizer, unknown, model_case: Case::of(own), target_case: Case::of(target), endings: vec![end] };
         for mark in [".", "?", "!"] {
             let written = target.iter().any(|text| text.trim_ascii() == mark.as_bytes());
             if let (false, Ok(&[token])) = (written, respelling.after_anchor(mark).as_deref())
-                && Some(token) != respelling.unknown
+                && !respelling.has_unknown(&[token])
             {
                 respelling.endings.push(token);
             }
         }
-        respelling.check_overlap(target)?;
+        respelling.check_overlap(own, target)?;
         Ok(respelling)
     }
 
     /// Refuses a model that can spell almost none of the target's letters.
-    fn check_overlap(&self, target: &[Box<[u8]>]) -> Result<()> {
+    fn check_overlap(&self, own: &[Box<[u8]>], target: &[Box<[u8]>]) -> Result<()> {
         let letters = target.iter().filter_map(|text| str::from_utf8(text).ok()).flat_map(str::chars);
         let letters: Vec<char> = letters.filter(|letter| letter.is_alphabetic()).collect();
         let sample: Vec<&char> = letters.iter().step_by(letters.len() / 200 + 1).collect();
+        // A small model may have seen a letter only inside longer pieces.
+        let seen: HashSet<char> = String::from_utf8_lossy(&own.concat()).to_lowercase().chars().collect();
         let known = |letter: &&&char| {
             let forms = self.forms(&letter.to_string(), true);
-            forms.is_ok_and(|forms| forms.iter().any(|pieces| !self.has_unknown(pieces)))
+            letter.to_lowercase().all(|small| seen.contains(&small))
+                || forms.is_ok_and(|forms| forms.iter().any(|pieces| !self.has_unknown(pieces)))
         };
         if 20 * sample.iter().filter(known).count() < sample.len() {
             return Err(Error::bad_input(
@@ -128,7 +147,7 @@ impl Respelling {
     }
 
     fn has_unknown(&self, pieces: &[Token]) -> bool {
-        self.unknown.is_some_and(|unknown| pieces.contains(&unknown))
+        pieces.iter().any(|piece| self.unknown.binary_search(piece).is_ok())
     }
 
     /// The pieces that `text` adds in the middle of a sentence.
