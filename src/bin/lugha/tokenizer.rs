@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lugha::base::{Monitor, Threads, write_atomically};
 use lugha::text::subwords::{Method, WordCounts};
-use lugha::text::{Segmenter, Token, is_blank};
+use lugha::text::{Segmenter, Token, Tokenizer, is_blank};
 use lugha::{Error, Result};
 
 use crate::common::{Failure, Terminal, lines_of, or_standard_input};
@@ -127,20 +127,26 @@ fn each_line(given: &Apply, convert: impl Fn(&str) -> Result<String> + Sync) -> 
     Ok(out.flush()?)
 }
 
-fn apply(given: &Apply, encodes: bool) -> Result<(), Failure> {
+fn apply(given: &Apply, encodes: bool, monitor: &Monitor) -> Result<(), Failure> {
     let segmenter = Segmenter::open(&given.tokenizer)?;
     let unnumbered = || Failure::Usage("this kind of tokeniser does not number its pieces; leave --ids out".into());
     let numbered = given.ids.then(|| segmenter.numbered().ok_or_else(unnumbered)).transpose()?;
+    let lost = std::sync::Once::new();
     each_line(given, |line| match (numbered, encodes) {
         _ if is_blank(line.as_bytes()) => Ok(String::new()),
         (None, true) => {
             let mut pieces = String::new();
-            segmenter.split(line, &mut pieces).map(|()| pieces)
+            segmenter.split_keeping_tabs(line, &mut pieces).map(|()| pieces)
         }
         (None, false) => segmenter.join(line.split(' ').filter(|name| !name.is_empty())),
         (Some(numbered), true) => {
             let mut tokens = Vec::new();
             numbered.encode(line, &mut tokens)?;
+            if tokens.iter().any(|&token| Some(token) == numbered.unknown()) {
+                lost.call_once(|| {
+                    monitor.warn("some text has no piece, and so gets the unknown token's number; names lose nothing")
+                });
+            }
             Ok(tokens.iter().map(Token::to_string).collect::<Vec<_>>().join(" "))
         }
         (Some(numbered), false) => {
@@ -157,7 +163,7 @@ fn apply(given: &Apply, encodes: bool) -> Result<(), Failure> {
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     match arguments.command {
         Command::Train { text, output, kind, size } => train(text, output, kind, size, terminal.monitor()),
-        Command::Encode(given) => apply(&given, true),
-        Command::Decode(given) => apply(&given, false),
+        Command::Encode(given) => apply(&given, true, terminal.monitor()),
+        Command::Decode(given) => apply(&given, false, terminal.monitor()),
     }
 }

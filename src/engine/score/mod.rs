@@ -140,10 +140,10 @@ impl ScoredLine {
 
 /// The characters that a model with these `units` predicts in `line`, with one for its end.
 fn characters(line: &str, units: Units) -> u64 {
+    let line = nfc(line);
     if units == Units::Pieces {
         return line.chars().count() as u64 + 1;
     }
-    let line = nfc(line);
     let words = words(line.as_bytes()).filter(|&word| !matches!(word, b"<s>" | b"</s>" | b"<S>" | b"</S>"));
     let with_separator = |word: &[u8]| word.iter().filter(|&&byte| byte & 0xc0 != 0x80).count() as u64 + 1;
     words.map(with_separator).sum::<u64>().max(1)

@@ -50,8 +50,8 @@ impl Merges {
     fn parse(text: &str) -> Result<Self> {
         let mut merges = Self { lone_end: true, ..Self::default() };
         let mut parts = Vec::new();
-        for (number, line) in (1..).zip(text.lines()) {
-            match line.split([' ', '\r']).filter(|field| !field.is_empty()).collect::<Vec<_>>()[..] {
+        for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+            match line.split(' ').filter(|field| !field.is_empty()).collect::<Vec<_>>()[..] {
                 [] => {}
                 ["#version:", version, ..] if parts.is_empty() => merges.lone_end = version.starts_with("0.1"),
                 [left, right, ref count @ ..] if count.len() <= 1 && count.iter().all(|n| n.parse::<u64>().is_ok()) => {

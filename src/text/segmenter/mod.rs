@@ -33,7 +33,7 @@ enum Kind {
     Characters,
     Codes(Codes),
     #[cfg(feature = "subwords")]
-    Subwords(Subwords),
+    Subwords(Box<Subwords>),
 }
 
 /// A stretch of a line.
@@ -58,7 +58,7 @@ pub(super) fn fallback_byte(name: &str) -> Option<u8> {
 fn is_usable(name: &str) -> bool {
     let is_marker =
         name.starts_with('<') && ["<s>", "</s>", "<unk>"].iter().any(|marker| name.eq_ignore_ascii_case(marker));
-    !is_marker && !name.is_empty() && !name.contains([' ', '\t', '\n', '\r', '\0', '\u{feff}'])
+    !is_marker && !name.is_empty() && !name.contains([' ', '\t', '\n', '\r', '\0'])
 }
 
 #[cfg(not(feature = "subwords"))]
@@ -101,10 +101,9 @@ impl Segmenter {
             && file.iter().take(64).any(|&byte| byte == 0x15 || byte == 0x18)
         {
             #[cfg(feature = "subwords")]
-            return Ok(Self(Arc::new(Kind::Subwords(Subwords::from_model(
-                SentencePiece::parse(Bytes::from_owner(file))?,
-                None,
-            )?))));
+            return Ok(Self(Arc::new(Kind::Subwords(
+                Subwords::from_model(SentencePiece::parse(Bytes::from_owner(file))?, None)?.into(),
+            ))));
             #[cfg(not(feature = "subwords"))]
             return Err(no_subwords());
         }
@@ -113,7 +112,7 @@ impl Segmenter {
         read.map_err(|_| Error::bad_input("this is no tokenizer.json, SentencePiece model or file of BPE codes"))?;
         if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
             #[cfg(feature = "subwords")]
-            return Ok(Self(Arc::new(Kind::Subwords(Subwords::from_json_dropping_nothing(&text)?))));
+            return Ok(Self(Arc::new(Kind::Subwords(Subwords::from_json_dropping_nothing(&text)?.into()))));
             #[cfg(not(feature = "subwords"))]
             return Err(no_subwords());
         }
@@ -141,7 +140,7 @@ impl Segmenter {
             b"characters" => Kind::Characters,
             b"codes" => Kind::Codes(Codes::new(container.section(DEFINITION_SECTION)?.clone())),
             #[cfg(feature = "subwords")]
-            b"subwords" => Kind::Subwords(Subwords::load(container, SECTION)?),
+            b"subwords" => Kind::Subwords(Subwords::load(container, SECTION)?.into()),
             #[cfg(not(feature = "subwords"))]
             b"subwords" => return Err(no_subwords()),
             _ => return Err(Error::unsupported(format!("the model's {SECTION} is of an unknown kind; upgrade Lugha"))),
@@ -168,10 +167,10 @@ impl Segmenter {
     }
 
     /// The tokeniser with the numbers that its own file gives the pieces. Characters and codes have none.
-    pub fn numbered(&self) -> Option<&dyn Tokenizer> {
+    #[cfg(feature = "subwords")]
+    pub fn numbered(&self) -> Option<&Subwords> {
         match &*self.0 {
             Kind::Characters | Kind::Codes(_) => None,
-            #[cfg(feature = "subwords")]
             Kind::Subwords(subwords) => Some(subwords),
         }
     }
@@ -202,10 +201,10 @@ impl Segmenter {
         format!("<0x{byte:02X}>").into()
     }
 
-    /// Shows `visit` the name of each piece of `line`.
-    fn cut(&self, line: &str, visit: &mut dyn FnMut(&str)) -> Result<()> {
+    /// Shows `visit` the name of each piece of `line`. Unless `tabs` are allowed in names, they are given as bytes.
+    fn cut(&self, line: &str, tabs: bool, visit: &mut dyn FnMut(&str)) -> Result<()> {
         let mut take = |cut: Cut<'_>| match cut {
-            Cut::Piece(name) if is_usable(name) => visit(name),
+            Cut::Piece(name) if is_usable(name) || (tabs && name.contains('\t') && !name.contains(' ')) => visit(name),
             Cut::Piece(name) => self.spelling(name).iter().for_each(|&byte| visit(&self.byte_piece(byte))),
             Cut::Text(text) => text.bytes().for_each(|byte| visit(&self.byte_piece(byte))),
         };
@@ -239,9 +238,19 @@ impl Segmenter {
 
     /// Replaces `out` with the names of the pieces of `line`, parted by spaces. A blank line has none.
     pub fn split(&self, line: &str, out: &mut String) -> Result<()> {
+        self.write(line, false, out)
+    }
+
+    /// As [`Self::split`], but a tab stays in its piece, as subword-nmt and SentencePiece leave it. That will not do
+    /// for an n-gram model, whose words a tab would part.
+    pub fn split_keeping_tabs(&self, line: &str, out: &mut String) -> Result<()> {
+        self.write(line, true, out)
+    }
+
+    fn write(&self, line: &str, tabs: bool, out: &mut String) -> Result<()> {
         out.clear();
         if !is_blank(line.as_bytes()) {
-            self.cut(line, &mut |name| out.extend([name, " "]))?;
+            self.cut(line, tabs, &mut |name| out.extend([name, " "]))?;
             out.pop();
         }
         Ok(())
@@ -253,7 +262,7 @@ impl Segmenter {
         let text = String::from_utf8_lossy(&bytes);
         // Some tokenisers put a space before the first word, or after the last.
         let mut probe = Vec::new();
-        self.cut("a", &mut |name| probe.extend_from_slice(&self.spelling(name)))?;
+        self.cut("a", false, &mut |name| probe.extend_from_slice(&self.spelling(name)))?;
         let text = text.strip_prefix(' ').filter(|_| probe.starts_with(b" ")).unwrap_or(&text);
         Ok(text.strip_suffix(' ').filter(|_| probe.ends_with(b" ")).unwrap_or(text).into())
     }

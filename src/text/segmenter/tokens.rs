@@ -28,7 +28,7 @@ impl Tokenizer for PieceTokenizer {
     fn encode(&self, text: &str, out: &mut Vec<Token>) -> Result<()> {
         let of_byte =
             |&byte: &u8| self.vocabulary.token(self.segmenter.byte_piece(byte).as_bytes()).unwrap_or(self.unknown);
-        self.segmenter.cut(&nfc(text), &mut |name| match self.vocabulary.token(name.as_bytes()) {
+        self.segmenter.cut(&nfc(text), false, &mut |name| match self.vocabulary.token(name.as_bytes()) {
             Some(token) => out.push(token),
             None => out.extend(self.segmenter.spelling(name).iter().map(of_byte)),
         })

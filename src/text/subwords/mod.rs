@@ -4,6 +4,7 @@ mod added;
 mod json;
 mod names;
 mod normalizer;
+mod prefixes;
 mod protobuf;
 mod sentencepiece;
 mod train;

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use super::normalizer::Normalizer;
+use super::prefixes::Prefixes;
 use super::protobuf::{self, Field};
 use crate::base::{Bytes, Error, Result, try_filled};
 use crate::text::segmenter::{SPACE, fallback_byte};
@@ -43,8 +44,8 @@ pub struct SentencePiece {
     scores: Vec<f32>,
     unknown: String,
     unknown_score: f32,
-    /// In bytes, of any piece and of any symbol.
-    longest: usize,
+    prefixes: Prefixes,
+    /// In bytes.
     longest_symbol: usize,
     merges: bool,
     byte_fallback: bool,
@@ -99,7 +100,7 @@ impl SentencePiece {
         Ok(Self {
             unknown: String::from_utf8_lossy(names[unknown]).into_owned(),
             unknown_score: of_kind(Kind::Normal).map(|id| scores[id]).fold(0.0, f32::min) - UNKNOWN_PENALTY,
-            longest: names.iter().map(|name| name.len()).max().unwrap_or(0),
+            prefixes: Prefixes::new(&names),
             longest_symbol: of_kind(Kind::Symbol).map(|id| names[id].len()).max().unwrap_or(0),
             names: Vocabulary::new(&names)?,
             bytes: bytes.clone(),
@@ -176,15 +177,17 @@ impl SentencePiece {
         for (start, first) in text.char_indices() {
             let before = best[start].map_or(0.0, |(score, _)| score);
             let shortest = start + first.len_utf8();
-            for (end, best) in (shortest..=shortest.max(start + self.longest)).zip(&mut best[shortest..]) {
+            let longer =
+                self.prefixes.lengths(&text.as_bytes()[start..]).map(|len| start + len).filter(|&end| end > shortest);
+            for end in std::iter::once(shortest).chain(longer) {
                 let score = match text.get(start..end).and_then(|piece| self.find(piece)) {
                     Some((Kind::Symbol, _)) => 0.1 * (end - start - 1) as f32,
                     Some((_, score)) => score,
                     None if end == shortest => self.unknown_score,
                     None => continue,
                 };
-                if best.is_none_or(|(other, _)| before + score > other) {
-                    *best = Some((before + score, start));
+                if best[end].is_none_or(|(other, _)| before + score > other) {
+                    best[end] = Some((before + score, start));
                 }
             }
         }

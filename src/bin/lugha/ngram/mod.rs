@@ -3,6 +3,8 @@
 mod build;
 mod output;
 mod rework;
+#[cfg(feature = "subwords")]
+mod sweep;
 
 use crate::common::{Failure, Terminal};
 
@@ -24,6 +26,9 @@ enum Command {
     Mix(rework::Mix),
     /// Drop the n-grams that matter least, by relative entropy
     Prune(rework::Prune),
+    /// Find the tokeniser and the order that give the fewest bits per character
+    #[cfg(feature = "subwords")]
+    Sweep(sweep::Arguments),
 }
 
 fn usage(error: lugha::Error) -> Failure {
@@ -38,5 +43,7 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
         Command::Convert(convert) => convert.run(monitor),
         Command::Mix(mix) => mix.run(monitor),
         Command::Prune(prune) => prune.run(monitor),
+        #[cfg(feature = "subwords")]
+        Command::Sweep(sweep) => sweep.run(terminal),
     }
 }

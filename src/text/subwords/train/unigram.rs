@@ -12,8 +12,8 @@ const MOST_SEEDS: usize = 1_000_000;
 /// Words are taken in parts of this many characters, whose probabilities cannot underflow.
 const LONGEST_WORD: usize = 28;
 const LEAST_PROBABILITY: f64 = 1e-10;
-/// A piece that is expected less often is dropped, and this much is taken from the count of each other.
-const DISCOUNT: f64 = 0.5;
+/// A piece that is expected less often is dropped.
+const RARE: f64 = 0.5;
 
 /// A piece's place in a word, in characters.
 #[derive(Clone, Copy)]
@@ -102,6 +102,14 @@ fn seeds<'a>(words: &[(&'a str, u64)]) -> Vec<(&'a str, u64)> {
     found
 }
 
+fn digamma(x: f64) -> f64 {
+    if x < 7.0 {
+        digamma(x + 1.0) - 1.0 / x
+    } else {
+        x.ln() - 0.5 / x - 1.0 / (12.0 * x * x) + 1.0 / (120.0 * x.powi(4))
+    }
+}
+
 struct Trainer<'a> {
     /// The characters come first, and are never dropped.
     pieces: Vec<&'a str>,
@@ -131,12 +139,11 @@ impl Trainer<'_> {
         self.words.iter().for_each(|(lattice, count)| lattice.expect(*count, &self.probabilities, &mut expected));
         let mut ranked = self.longer();
         ranked.sort_by(|&a, &b| expected[b].total_cmp(&expected[a]));
-        self.keep(&ranked, ranked.partition_point(|&piece| expected[piece] >= DISCOUNT).max(least));
+        self.keep(&ranked, ranked.partition_point(|&piece| expected[piece] >= RARE).max(least));
         let total: f64 = expected.iter().sum();
         for (probability, count) in self.probabilities.iter_mut().zip(expected).filter(|(old, _)| **old > 0.0) {
-            // Close to exp(digamma(count)), the variational Bayes update, which favours a sparse model.
-            *probability =
-                ((count - DISCOUNT).max(count * count / 2.0_f64.max(2.0 * count)) / total).max(LEAST_PROBABILITY);
+            // The variational Bayes update, which favours a sparse model.
+            *probability = (digamma(count.max(RARE)).exp() / total).max(LEAST_PROBABILITY);
         }
     }
 
