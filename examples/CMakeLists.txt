@@ -5,7 +5,7 @@ project(lugha_examples LANGUAGES C)
 
 find_package(lugha REQUIRED)
 
-foreach(example decode step translate)
+foreach(example decode step transcribe translate)
     add_executable(${example} ${example}.c)
     target_link_libraries(${example} PRIVATE lugha::lugha)
 endforeach()

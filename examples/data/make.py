@@ -1,6 +1,6 @@
-"""Makes ferry.npy and tokens.txt: speaks reference.txt with espeak-ng, and runs wav2vec 2.0 on the sound.
+"""Makes ferry.flac, ferry.npy and tokens.txt: speaks reference.txt with espeak-ng, and runs wav2vec 2.0 on the sound.
 
-Needs espeak-ng, torch and transformers. The model is facebook/wav2vec2-base-960h (Apache 2.0).
+Needs espeak-ng, soundfile, torch and transformers. The model is facebook/wav2vec2-base-960h (Apache 2.0).
 """
 
 import io
@@ -9,6 +9,7 @@ import wave
 from pathlib import Path
 
 import numpy as np
+import soundfile
 import torch
 from transformers import Wav2Vec2ForCTC, Wav2Vec2Processor
 
@@ -32,7 +33,9 @@ def main() -> None:
     (HERE / "tokens.txt").write_text("".join(f"{token}\n" for token in sorted(ids, key=ids.get)))
     for line in (HERE / "reference.txt").read_text().splitlines():
         name, text = line.split(maxsplit=1)
-        sound = processor(speak(text.lower()), sampling_rate=RATE, return_tensors="pt").input_values
+        samples = speak(text.lower())
+        soundfile.write(HERE / f"{name}.flac", samples / 2, RATE)
+        sound = processor(samples, sampling_rate=RATE, return_tensors="pt").input_values
         with torch.inference_mode():
             scores = model(sound).logits[0].log_softmax(-1)
         np.save(HERE / f"{name}.npy", scores.numpy().astype(np.float16))

@@ -9,7 +9,9 @@ use symphonia::core::errors::Error as Fault;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::well_known as containers;
 use symphonia::core::formats::{FormatId, FormatOptions, FormatReader, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream, MediaSourceStreamOptions, ReadOnlySource, SeekBuffered};
+use symphonia::core::io::{
+    MediaSource, MediaSourceStream, MediaSourceStreamOptions, ReadBytes, ReadOnlySource, SeekBuffered,
+};
 use symphonia::core::meta::MetadataOptions;
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, TimeBase};
@@ -19,8 +21,6 @@ use crate::base::{Error, ErrorKind, Result};
 
 /// Seconds by which a file's own account of times and lengths may be out.
 const SLACK: f64 = 0.1;
-/// How Matroska and WebM files open.
-const MATROSKA: &[u8] = b"\x1a\x45\xdf\xa3";
 
 /// What comes next in a file.
 pub(super) enum Piece<'a> {
@@ -57,8 +57,8 @@ pub(super) struct File {
     track: Track,
     /// A packet that waits behind the gap before it.
     held: Option<Packet>,
-    /// The latest end of a packet of another track, in seconds if the tracks share a clock.
-    others_end: f64,
+    /// The bytes that a Matroska file says it has.
+    stated_size: Option<u64>,
     samples: Vec<f32>,
 }
 
@@ -73,7 +73,8 @@ impl File {
         }
         formats::refuse_container(&start).map_or(Ok(()), Err)?;
         stream.seek_buffered_rev(start.len());
-        if start.starts_with(MATROSKA) {
+        let stated_size = formats::matroska_size(&start);
+        if stated_size.is_some() {
             // If its reader knows the size of a cut-off file, it gives up at the start.
             stream = MediaSourceStream::new(Box::new(ReadOnlySource::new(stream)), MediaSourceStreamOptions::default());
         }
@@ -89,7 +90,7 @@ impl File {
             fault => error(fault),
         })?;
         let (container, track) = (reader.format_info().format, Track::choose(&*reader)?);
-        Ok(Self { reader: Some(reader), container, track, held: None, others_end: 0.0, samples: Vec::new() })
+        Ok(Self { reader: Some(reader), container, track, held: None, stated_size, samples: Vec::new() })
     }
 
     /// The length, perhaps estimated.
@@ -114,11 +115,7 @@ impl File {
                         return Ok(if is_damage { Piece::Damage(gap) } else { Piece::Pause(gap) });
                     }
                 }
-                Ok(Some(other)) => {
-                    let end = other.pts.saturating_add(other.dur);
-                    let end = self.track.time_base.map_or(0.0, |base| base.calc_time_saturating(end).as_secs_f64());
-                    self.others_end = self.others_end.max(end);
-                }
+                Ok(Some(_)) => {}
                 Ok(None) => return Ok(Piece::End(self.end(false))),
                 Err(Fault::ResetRequired) => self.track = Track::choose(&**reader)?,
                 Err(Fault::IoError(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => {
@@ -136,17 +133,17 @@ impl File {
 
     /// Closes the file, and says what is wrong with its end. It is `abrupt` if the reader expected more bytes.
     fn end(&mut self, abrupt: bool) -> Option<String> {
-        let stream = self.reader.take()?.into_inner();
+        let mut stream = self.reader.take()?.into_inner();
         let is_wave = self.container == containers::FORMAT_ID_WAVE;
         match self.track.promised {
             Some(promised) if self.track.position + SLACK < promised => {
                 Some(format!("it should last {promised:.1} s, so it is cut off or damaged"))
             }
-            Some(_) if is_wave && sound_follows(stream) => Some("more sound follows than its header says".into()),
-            // Its reader is surprised by every end, and its stated length is that of the longest track.
+            Some(_) if is_wave && sound_follows(&mut stream) => Some("more sound follows than its header says".into()),
+            // Its reader is surprised by every end.
             None if self.container == containers::FORMAT_ID_MKV => {
-                let reached = self.others_end.max(self.track.origin.unwrap_or(0.0) + self.track.position);
-                self.track.seconds.is_some_and(|stated| reached + 2.0 * SLACK < stated).then(|| "it is cut off".into())
+                let size = stream.pos() + io::copy(&mut stream, &mut io::sink()).unwrap_or(0);
+                self.stated_size.is_some_and(|stated| size < stated).then(|| "it is cut off".into())
             }
             None if abrupt && !is_wave => Some("it is cut off".into()),
             _ => None,
@@ -240,7 +237,7 @@ fn is_placeholder(container: FormatId, frames: u64, parameters: &AudioCodecParam
 
 /// Whether a WAV file's data is followed by more than metadata, as when a recorder died before it mended the
 /// header, or when files were joined with `cat`.
-fn sound_follows(stream: MediaSourceStream<'_>) -> bool {
+fn sound_follows(stream: &mut MediaSourceStream<'_>) -> bool {
     const MUCH: usize = 4096;
     let mut rest = Vec::new();
     let is_much = stream.take(MUCH as u64).read_to_end(&mut rest).is_ok_and(|count| count == MUCH);

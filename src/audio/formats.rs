@@ -1,4 +1,4 @@
-//! The names of audio formats, for finding files and for refusing what cannot be decoded.
+//! What is known of formats before decoding: their names and first bytes, and which cannot be decoded.
 
 use symphonia::core::codecs::audio::{AudioCodecId, well_known as codecs};
 
@@ -14,8 +14,21 @@ pub const EXTENSIONS: &[&str] = &[
 
 const REMEDY: &str = "convert it first, as with `ffmpeg -i FILE -ar 16000 out.flac`";
 
-/// The bytes that [`refuse_container`] looks at.
-pub(super) const SIGNATURE: usize = 12;
+/// The first bytes of a file that are looked at here.
+pub(super) const SIGNATURE: usize = 128;
+
+/// The size that a Matroska or WebM file states: that of its first two elements, the header and the segment.
+/// One that was recorded live states none.
+pub(super) fn matroska_size(start: &[u8]) -> Option<u64> {
+    [b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"].iter().try_fold(0, |at: u64, id| {
+        let field = start.get(usize::try_from(at).ok()?..)?.strip_prefix(*id)?;
+        // The size's leading zeros give its width, and a size of all ones is unknown.
+        let width = field.first()?.leading_zeros() as usize + 1;
+        let unknown = (1 << (7 * width)) - 1;
+        let size = field.get(..width)?.iter().fold(0, |size, &byte| size << 8 | u64::from(byte)) & unknown;
+        (size != unknown).then_some(at + (id.len() + width) as u64 + size)
+    })
+}
 
 /// Refuses a container that has no reader. Left to search, one might find what looks like MPEG frames inside it.
 pub(super) fn refuse_container(start: &[u8]) -> Option<Error> {

@@ -44,6 +44,13 @@ void need_networks(void) {
     }
 }
 
+void need_speech(void) {
+    need_networks();
+    if (!lugha_library_has_feature("audio")) {
+        longjmp(skip, 1);
+    }
+}
+
 int thread_count(void) {
     DIR *tasks = opendir("/proc/self/task");
     if (!tasks) {

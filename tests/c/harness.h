@@ -32,6 +32,8 @@ void expect(const char *file, int line, lugha_status actual, lugha_status expect
 
 // Skips the case unless the library has networks.
 void need_networks(void);
+// Skips the case unless it has audio too.
+void need_speech(void);
 // The number of threads in the process; 1 where the system does not say.
 int thread_count(void);
 

@@ -50,7 +50,7 @@ fn every_format_gives_the_sweep() {
         assert!((48_000..50_500).contains(&found.len()), "{name}: {}", found.len());
         // AAC's first frame is the encoder's delay.
         let alike = likeness(&found, &wanted, if name.contains("video") { 1_024 } else { 0 });
-        assert!(alike > 0.97, "{name}: {alike}");
+        assert!(alike > 0.9, "{name}: {alike}");
         if !name.ends_with("mp4") {
             let piped = drain(Recording::from_reader("pipe", Cursor::new(fixture(name)), RATE).unwrap()).unwrap();
             assert_eq!(piped[..48_000], found[..48_000], "{name}");

@@ -5,6 +5,7 @@ Needs av, numpy, soundfile and transformers.
 
 import json
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -27,7 +28,7 @@ def encode(name: str, codec: str, rate: int, video: bool = False) -> None:
     with av.open(str(HERE / name), "w") as container:
         if video:
             pictures = container.add_stream("mpeg4", rate=1, width=16, height=16)
-        sound = container.add_stream(codec, rate=rate, layout="mono", bit_rate=16_000)
+        sound: Any = container.add_stream(codec, rate=rate, layout="mono", bit_rate=16_000)
         if video:
             for _ in range(SECONDS):
                 picture = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8), format="rgb24")
