@@ -18,5 +18,7 @@ pub use input::Input;
 pub use mapping::{Array, ArrayBuilder, Bytes, LoadMode};
 pub use monitor::{Cancellation, Level, Monitor, Progress};
 pub use output::{write_atomically, write_text_atomically};
-pub use scratch::{Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter, available_memory};
+pub use scratch::{
+    Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter, available_memory, is_held_in_memory,
+};
 pub use threads::Threads;

@@ -39,7 +39,8 @@ pub struct lugha_estimate_options {
     pub vocabulary_size: usize,
     /// The path of a tokeniser that cuts the text, or "characters". The model keeps it. Default: NULL, for words.
     pub tokenizer: *const c_char,
-    /// The folder for what does not fit in memory. Default: NULL, for `TMPDIR` or else /var/tmp.
+    /// The folder for what does not fit in memory. Default: NULL, for the system's temporary folder, or /var/tmp
+    /// if that is held in memory.
     pub temporary_folder: *const c_char,
     /// A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
     pub layout: u32,

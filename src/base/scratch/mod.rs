@@ -34,14 +34,24 @@ struct Shared {
 
 impl Default for Scratch {
     fn default() -> Self {
-        Self::with(usize::MAX, default_folder())
+        Self::with(usize::MAX, PathBuf::new())
     }
 }
 
-/// `TMPDIR` if it is set. Otherwise `/var/tmp` where that exists, since `/tmp` is often held in memory.
+/// The system's temporary folder, or `/var/tmp` if that is held in memory.
 fn default_folder() -> PathBuf {
-    let lasting = Path::new("/var/tmp");
-    if std::env::var_os("TMPDIR").is_none() && lasting.is_dir() { lasting.into() } else { std::env::temp_dir() }
+    let (usual, lasting) = (std::env::temp_dir(), Path::new("/var/tmp"));
+    if is_held_in_memory(&usual) && lasting.is_dir() { lasting.into() } else { usual }
+}
+
+/// Whether files in `folder` take memory and not disk, as they often do in Linux's `/tmp`.
+pub fn is_held_in_memory(folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    if let Ok(system) = rustix::fs::statfs(folder) {
+        return i128::from(system.f_type) == i128::from(libc::TMPFS_MAGIC);
+    }
+    let _ = folder;
+    false
 }
 
 impl Scratch {

@@ -23,7 +23,7 @@ pub use words::read_word_list;
 use super::model::is_arpa_name;
 use super::tables::Tables;
 use super::{NgramModel, arpa};
-use crate::base::{Error, Monitor, Pool, Result, Scratch, Spool, Threads, write_text_atomically};
+use crate::base::{Error, Monitor, Pool, Result, Scratch, Spool, Threads, is_held_in_memory, write_text_atomically};
 use crate::text::{Lines, Token, Vocabulary};
 use buckets::{Buckets, Dealt, copy};
 use count::Stage;
@@ -105,6 +105,9 @@ impl<'a> Estimator<'a> {
     ) -> Result<Self> {
         options.check()?;
         let scratch = Scratch::new(options.memory, options.temporary_folder.as_deref())?;
+        if let Some(folder) = options.temporary_folder.as_deref().filter(|folder| is_held_in_memory(folder)) {
+            monitor.warn(format_args!("{} is held in memory, so temporary files there save none", folder.display()));
+        }
         let (pool, mut census) = (Pool::new(&scratch), Census::new(options)?);
         let parts = read(&mut census, &scratch, &pool)?;
         let (words, numbers) = census.finish(options, monitor)?;

@@ -24,7 +24,8 @@ pub struct EstimateOptions {
     pub layout: Layout,
     /// The memory to keep to, in bytes; by default three quarters of what is available. It changes no result.
     pub memory: Option<u64>,
-    /// Where data goes that does not fit in `memory`; by default `TMPDIR`, or else `/var/tmp`.
+    /// Where data goes that does not fit in `memory`; by default the system's temporary folder, or
+    /// `/var/tmp` if that is held in memory.
     pub temporary_folder: Option<PathBuf>,
     /// Zero means one for each core. One spawns none.
     pub threads: usize,

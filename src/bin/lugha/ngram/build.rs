@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lugha::base::Monitor;
+use lugha::base::{Monitor, is_held_in_memory};
 use lugha::ngram::{EstimateOptions, Estimator, Shard, read_word_list};
 use lugha::text::Segmenter;
 
@@ -24,7 +24,7 @@ struct Corpus {
     /// The memory to keep to, such as 256M or 8G [default: three quarters of what is available]
     #[arg(long, value_parser = parse_size, value_name = "SIZE")]
     memory: Option<u64>,
-    /// The folder for what does not fit in memory [default: the output's]
+    /// The folder for what does not fit in memory [default: the output's, unless that is held in memory]
     #[arg(long, value_name = "FOLDER")]
     temp: Option<PathBuf>,
 }
@@ -38,11 +38,12 @@ impl Corpus {
         let defaults = EstimateOptions::default();
         // A pipe or a device is in no folder that has room.
         let beside = (output.is_file() || !output.exists()).then(|| output.canonicalize().unwrap_or(output.into()));
+        let beside = beside.map(|output| folder_of(&output).to_owned()).filter(|folder| !is_held_in_memory(folder));
         Ok(EstimateOptions {
             order: self.order.unwrap_or(defaults.order),
             segmenter: self.tokenizer.as_deref().map(Segmenter::open).transpose()?,
             memory: self.memory,
-            temporary_folder: self.temp.clone().or(beside.map(|output| folder_of(&output).into())),
+            temporary_folder: self.temp.clone().or(beside),
             threads,
             ..defaults
         })
