@@ -30,8 +30,8 @@ fn counts_merge_and_models_mix_and_shrink() {
     assert!(status == 0 && messages.contains("the weights are 0."), "{messages}");
     run("mix whole.lugha small.arpa.gz --weights 7,3 -o mixed.arpa", "");
     for (name, extra) in [("p.lugha", ""), ("p.arpa", ""), ("c.lugha", " --layout compact")] {
-        run(&format!("prune mixed.arpa --size 7kB -o {name}{extra}"), "");
-        assert!((6500..=7000).contains(&read(name).len()), "{name}: {}", read(name).len());
+        run(&format!("prune mixed.arpa --size 6kB -o {name}{extra}"), "");
+        assert!((5700..=6000).contains(&read(name).len()), "{name}: {}", read(name).len());
     }
 
     run("build --tokenizer characters -o letters.lugha", THREE_SENTENCES);
