@@ -1,7 +1,7 @@
 //! How often running text ends in each n-gram, by the model's own account.
 //!
 //! Pruning tools usually multiply out the lower orders for this. Kneser-Ney's lower orders model what is
-//! left after backing off, not running text, so that misleads (Chelba and others, 2010). Here the
+//! left after backing off, not running text, so that misleads. Here the
 //! model is run as a Markov chain instead, by power iteration, until its contexts have settled.
 
 use crate::base::{ArrayBuilder, Monitor, Result, Threads};
@@ -20,9 +20,9 @@ pub fn zeroed<T: bytemuck::Pod>(model: &Linked) -> Result<Values<T>> {
 
 /// For each n-gram above the first order, its probability, and what backing off would add to it were it not listed.
 fn probabilities(model: &Linked, threads: &Threads) -> Result<Values<[f32; 2]>> {
-    let mut all = zeroed(model)?;
-    for order in 1..model.order() {
-        threads.map(model.parts(order, &mut all[order]), |(contexts, out)| {
+    let mut all = zeroed::<[f32; 2]>(model)?;
+    for (order, values) in all.iter_mut().enumerate().skip(1) {
+        threads.map(model.parts(order, values), |(contexts, out)| {
             let mut out = out.iter_mut();
             for context in contexts.map(|index| Node::new(order, index)) {
                 let backoff = model.backoff(context).exp();
