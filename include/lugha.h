@@ -281,7 +281,8 @@ typedef struct {
     size_t vocabulary_size;
     // The path of a tokeniser that cuts the text, or "characters". The model keeps it. Default: NULL, for words.
     const char *tokenizer;
-    // The folder for what does not fit in memory. Default: NULL, for `TMPDIR` or else /var/tmp.
+    // The folder for what does not fit in memory. Default: NULL, for the system's temporary folder, or /var/tmp
+    // if that is held in memory.
     const char *temporary_folder;
     // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
     uint32_t layout;
