@@ -103,7 +103,7 @@ def gpt2(folder: Path) -> Any:
 
 def whisper(folder: Path) -> Any:
     """whisper-small's size."""
-    sizes = {"layers": 12, "attention_heads": 12, "ffn_dim": 3072}
+    sizes: dict[str, Any] = {"layers": 12, "attention_heads": 12, "ffn_dim": 3072}
     config = transformers.WhisperConfig(
         d_model=768,
         init_std=0.04,
