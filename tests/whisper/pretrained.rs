@@ -1,1 +1,107 @@
+//! whisper-tiny on real speech.
 
+use std::sync::{Arc, LazyLock};
+
+use lugha::audio::Recording;
+use lugha::base::Monitor;
+use lugha::engine::OpenOptions;
+use lugha::engine::network::{Speech, open_speech};
+use lugha::engine::transcribe::{Settings, Task, Transcriber, Transcript};
+use lugha::lm::Model;
+use lugha::metrics::{Transcripts, normalise, word_errors};
+use lugha::text::Lines;
+
+use crate::common::data;
+use crate::random::{lm, transcripts};
+
+static TINY: LazyLock<Speech> =
+    LazyLock::new(|| open_speech("hf:openai/whisper-tiny".as_ref(), None, &OpenOptions::default()).unwrap());
+
+fn hear(lms: &[Arc<dyn Model>], settings: &Settings, sounds: &[Vec<f32>]) -> Vec<Transcript> {
+    transcripts(&mut Transcriber::new(&TINY, lms, settings, 1, &Monitor::default()).unwrap(), sounds)
+}
+
+fn samples(path: &str) -> Vec<f32> {
+    let mut samples = Vec::new();
+    Recording::open(&data("speech").join(path), 16_000).unwrap().read(&mut samples, 1 << 24).unwrap();
+    samples
+}
+
+#[test]
+#[cfg_attr(not(test_models), ignore = "needs LUGHA_TEST_MODELS")]
+fn sounds_that_are_no_speech_give_no_text_even_beside_an_eager_model() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut hiss = |len: usize, gain: f32| (0..len).map(|_| gain * (random.f32() - 0.5)).collect::<Vec<f32>>();
+    let note =
+        |at: usize| (at as f32 * [0.09, 0.13, 0.11][at / 8000 % 3]).sin() * (-((at % 8000) as f32) / 3200.0).exp();
+    let onset = [vec![0.0; 40_000], hiss(160_000, 0.07)].concat();
+    let sounds = [
+        vec![0.0; 1_000_000],
+        hiss(160_000, 0.1),
+        hiss(8000, 0.003),
+        onset,
+        (0..160_000).map(|at| 0.2 * note(at)).collect(),
+    ];
+    let eager = Settings { lm_weights: vec![0.5], ..Settings::default() };
+    for (lms, settings) in [(vec![], Settings::default()), (vec![lm("thank you\nthank you very much")], eager)] {
+        let texts: Vec<String> = hear(&lms, &settings, &sounds).iter().map(Transcript::text).collect();
+        assert_eq!(texts, [""; 5]);
+    }
+}
+
+#[test]
+#[cfg_attr(not(all(test_data, test_models)), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
+fn a_long_recording_keeps_its_words_at_the_joins_with_or_without_pauses() {
+    let references = Transcripts::read(Lines::open(&data("speech/long/transcripts.txt")).unwrap()).unwrap();
+    let (reference, clean) =
+        (normalise(references.get("1688-142285-joined").unwrap()), samples("long/1688-142285-joined.flac"));
+    // A hum fills the pauses, so that the windows overlap.
+    let humming = (0..).zip(&clean).map(|(at, sample)| sample + 0.08 * (at as f32 * 0.039).sin()).collect();
+    for transcript in hear(&[], &Settings::default(), &[clean, humming]) {
+        let errors = word_errors(&reference, &normalise(&transcript.text()));
+        assert!(errors.percent() < 16.0 && errors.deletions <= 4 && errors.insertions <= 4, "{errors:?}");
+        assert_eq!(transcript.summary.language.as_deref(), Some("en"));
+    }
+}
+
+#[test]
+#[cfg_attr(not(all(test_data, test_models)), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
+fn times_follow_the_speech_and_a_lower_case_model_changes_only_the_words() {
+    let said = samples("librispeech-test-other-a/1688-142285-0009.flac");
+    let late = [&[0.0; 48_000][..], &said, &[0.0; 48_000]].concat();
+    let found = hear(&[], &Settings::default(), &[said, late]);
+    let [early, late] =
+        [0, 1].map(|index| Vec::from_iter(found[index].segments.iter().flat_map(|segment| &segment.words)));
+    assert!(
+        early.len() > 5 && early[..5].iter().zip(&late).all(|(a, b)| (b.end - a.end - 3.0).abs() < 0.25),
+        "{found:?}"
+    );
+    assert!(late[0].start > 3.0 && late[late.len() - 1].end < found[0].summary.seconds + 3.1);
+
+    let sounds = [samples("librispeech-test-other-a/1688-142285-0006.flac")];
+    let plain = hear(&[], &Settings::default(), &sounds)[0].text();
+    let model = lm("mr hale said so\ni don't know mr hale\nyou have quite a telling way\nwhat a person he had been\n");
+    let fused = hear(&[model], &Settings { lm_weights: vec![0.4], ..Settings::default() }, &sounds)[0].text();
+    assert!(!plain.contains("Hale") && fused.contains("Mr. Hale,") && fused.ends_with('.'), "{plain}\n{fused}");
+}
+
+#[test]
+#[cfg_attr(not(all(test_data, test_models)), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
+fn the_prompt_and_the_task_reach_the_network() {
+    let sounds = [samples("librispeech-test-other-a/1688-142285-0005.flac")];
+    let prompt = Some("They lived at Helstone, and Helstone was a small place.".into());
+    assert!(!hear(&[], &Settings::default(), &sounds)[0].text().contains("Helstone"));
+    assert!(hear(&[], &Settings { prompt, ..Settings::default() }, &sounds)[0].text().contains("Helstone"));
+
+    let mut files: Vec<_> =
+        std::fs::read_dir(data("speech/swahili-alffa")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    let sounds = [files[..3].iter().flat_map(|file| samples(file.to_str().unwrap())).collect()];
+    let english = |task| {
+        let text = normalise(
+            &hear(&[], &Settings { task, language: Some("sw".into()), ..Settings::default() }, &sounds)[0].text(),
+        );
+        text.split(' ').filter(|word| ["the", "of", "and", "to", "is"].contains(&&*word.to_lowercase())).count()
+    };
+    assert!(english(Some(Task::Translate)) > english(None));
+}

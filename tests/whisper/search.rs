@@ -148,3 +148,39 @@ fn a_loop_is_cut_back_but_a_speaker_may_repeat() {
         assert!(best(stutterer.clone(), 1000, &Options { stop_loops: false, ..options }).truncated);
     }
 }
+
+#[test]
+fn merging_on_letters_leaves_the_beam_to_other_words() {
+    // "a" and "A" are likelier than "b", but only "b" goes on well. A comma may come before "c".
+    let model = Arc::new(Toy::with_rows(alphabet("a A b c ,"), |_, history| {
+        let no = f32::NEG_INFINITY;
+        match history {
+            [] => vec![no, -1.0, -1.1, -1.5, no, no],
+            [1 | 2] => vec![no, no, no, no, -3.0, no],
+            [3] => vec![no, no, no, no, -1.0, -0.2],
+            [3, 5] => vec![no, no, no, no, -0.1, no],
+            _ => vec![0.0, no, no, no, no, no],
+        }
+    }));
+    let options = Options { beam: 2, length_penalty: 0.0, ..Options::default() };
+    assert_eq!(best(model.clone(), 0, &options).tokens, [1, 4]);
+    let merging = Options { letters: Some(Arc::new([0, 1, 1, 3, 4, 0])), ..options };
+    assert_eq!(best(model.clone(), 0, &merging).tokens, [3, 5, 4]);
+    assert_eq!(best(model, 0, &Options { beam_threshold: 0.4, ..merging }).tokens, [1, 4]);
+}
+
+#[test]
+fn a_full_discount_leaves_only_what_the_context_adds() {
+    let text = Input::new("text", &b"a a a a b\nb a a\nab a\n"[..]).map(Lines::new);
+    let lm = Arc::new(estimate([text], &EstimateOptions::default(), &Monitor::default()).unwrap());
+    let unigrams = lm.unigrams().unwrap();
+    let bridge = |unigram_discount| {
+        let costs = WordCosts { unigram_discount, ..WordCosts::default() };
+        adapt(lm.clone(), bytes(&[b" a", b" b", b"b", b" zz"]), END, &costs).unwrap()
+    };
+    laws::check(&bridge(0.7), 1e-4);
+    // The text is "ab zz a b", of which "zz" is unknown. A word with the unigram score -7 would not change.
+    let relief: f32 = ["ab", "a", "b"].iter().map(|word| -7.0 - unigrams[lm.token(word.as_bytes()) as usize]).sum();
+    let [none, full] = [0.0, 1.0].map(|discount| total(&bridge(discount), &[1, 3, 4, 1, 2]));
+    assert!((full - none - relief).abs() < 1e-4);
+}

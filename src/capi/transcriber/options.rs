@@ -41,6 +41,10 @@ pub struct lugha_transcriber_options {
     pub unknown_penalty: f32,
     /// How much of the surprisal of such a word's letters it charges.
     pub spelling_weight: f32,
+    /// Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
+    pub unigram_discount: f32,
+    /// How far below the best hypothesis another may fall.
+    pub beam_threshold: f32,
     /// Whisper: the power of the length that divides a hypothesis's total.
     pub length_penalty: f32,
     /// Whisper: the language of the speech, such as "sw" or "Swahili". Unset, each recording's is detected.
@@ -62,6 +66,8 @@ impl Default for lugha_transcriber_options {
             word_bonus: f32::NAN,
             unknown_penalty: f32::NAN,
             spelling_weight: f32::NAN,
+            unigram_discount: f32::NAN,
+            beam_threshold: f32::NAN,
             length_penalty: f32::NAN,
             language: std::ptr::null(),
             prompt: std::ptr::null(),
@@ -133,6 +139,8 @@ mod conversions {
                 word_bonus: number(self.word_bonus),
                 unknown_penalty: number(self.unknown_penalty),
                 spelling_weight: number(self.spelling_weight),
+                unigram_discount: number(self.unigram_discount),
+                beam_threshold: number(self.beam_threshold),
             })
         }
     }

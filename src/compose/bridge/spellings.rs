@@ -57,7 +57,7 @@ pub struct Spellings {
     pub pieces: Vec<Piece>,
     /// The model's unknown word and its unigram score, if it can be predicted.
     pub unknown: Option<(Token, f32)>,
-    unigrams: Vec<f32>,
+    pub unigrams: Vec<f32>,
     shapes: Vec<Shape>,
     byte_costs: [u32; 256],
 }

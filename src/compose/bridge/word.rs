@@ -27,11 +27,17 @@ pub struct WordCosts {
     pub unknown_penalty: f32,
     /// Multiplies the surprisal of an unknown word's letters, which is about 3 for each.
     pub spelling_weight: f32,
+    /// From 0 to 1: how much of a known word's rarity is forgiven. A decoder that has learnt from text already
+    /// charges for that, and at 1 the model only adds how well the word suits its context.
+    pub unigram_discount: f32,
 }
+
+/// The unigram score of a word that the discount leaves as it is: about the mean, so that the bonus need not change.
+const TYPICAL_UNIGRAM: f32 = -7.0;
 
 impl Default for WordCosts {
     fn default() -> Self {
-        Self { word_bonus: 0.0, unknown_penalty: 8.0, spelling_weight: 0.8 }
+        Self { word_bonus: 0.0, unknown_penalty: 8.0, spelling_weight: 0.8, unigram_discount: 0.0 }
     }
 }
 
@@ -39,14 +45,29 @@ impl WordCosts {
     /// Fails unless the costs are finite and of a sensible size.
     pub fn check(&self) -> Result<()> {
         let costs = [
-            ("word_bonus", self.word_bonus, -1e3),
-            ("unknown_penalty", self.unknown_penalty, -1e3),
-            ("spelling_weight", self.spelling_weight, 0.0),
+            ("word_bonus", self.word_bonus, -1e3, 1e3),
+            ("unknown_penalty", self.unknown_penalty, -1e3, 1e3),
+            ("spelling_weight", self.spelling_weight, 0.0, 1e3),
+            ("unigram_discount", self.unigram_discount, 0.0, 1.0),
         ];
-        match costs.into_iter().find(|(_, value, least)| !(*least..=1e3).contains(value)) {
-            Some((name, value, least)) => Err(Error::invalid(format!("{name} is {value}; use {least} to 1000"))),
+        match costs.into_iter().find(|(_, value, least, most)| !(*least..=*most).contains(value)) {
+            Some((name, value, least, most)) => {
+                Err(Error::invalid(format!("{name} is {value}; use {least} to {most}")))
+            }
             None => Ok(()),
         }
+    }
+
+    /// What the discount adds for a word with the score `unigram`. A forbidden word stays so.
+    #[inline]
+    fn relief(&self, unigram: f32) -> f32 {
+        self.unigram_discount * (TYPICAL_UNIGRAM - unigram.max(-100.0))
+    }
+
+    /// The score `unigram`, after the discount.
+    #[inline]
+    pub fn discounted(&self, unigram: f32) -> f32 {
+        unigram + self.relief(unigram)
     }
 
     #[inline]
@@ -130,7 +151,7 @@ impl WordBridge {
         self.spellings.habits.read_text(word, &mut symbols);
         symbols.retain(|&symbol| symbol != Symbol::Gap);
         let unknown = || self.spelling_score(self.spellings.cost(&symbols)) - self.costs.unknown_penalty;
-        self.spellings.unigram(&symbols).unwrap_or_else(unknown)
+        self.spellings.unigram(&symbols).map_or_else(unknown, |unigram| self.costs.discounted(unigram))
     }
 
     /// The score of letters that cost `spelling`, in an unknown word.
@@ -146,7 +167,8 @@ impl WordBridge {
         match node {
             OFF_TRIE => 0.0,
             ROOT => penalty - self.costs.word_bonus,
-            _ => (self.spellings.words.look_ahead(node) + penalty - self.spelling_score(spelt)).max(0.0),
+            _ => (self.costs.discounted(self.spellings.words.look_ahead(node)) + penalty - self.spelling_score(spelt))
+                .max(0.0),
         }
     }
 
@@ -258,6 +280,9 @@ impl Words {
             let best = (first..first + run.len()).fold(first, better);
             if let Some(settled) = &mut self.settled[run[0].0 as usize] {
                 (settled.score, settled.lm) = (settled.score + self.scores[best], self.next[best]);
+                if bridge.costs.unigram_discount > 0.0 && !settled.after_unknown {
+                    settled.score += bridge.costs.relief(bridge.spellings.unigrams[self.tokens[best] as usize]);
+                }
             }
             first += run.len();
         }

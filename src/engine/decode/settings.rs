@@ -81,7 +81,11 @@ impl Settings {
 
     /// The search adds the word bonus itself, once for all models.
     pub(super) fn word_costs(&self) -> WordCosts {
-        WordCosts { word_bonus: 0.0, unknown_penalty: self.unknown_penalty, spelling_weight: self.spelling_weight }
+        WordCosts {
+            unknown_penalty: self.unknown_penalty,
+            spelling_weight: self.spelling_weight,
+            ..WordCosts::default()
+        }
     }
 
     pub(super) fn search_options(&self) -> Options {

@@ -41,11 +41,13 @@ pub struct Settings {
     pub task: Option<Task>,
     /// Whisper only: text that it takes to have gone before each window. Of a long one, the end is kept.
     pub prompt: Option<String>,
-    /// Live hypotheses: 5. One is greedy search.
+    /// Live hypotheses: 5, or 12 beside a language model. One is greedy search.
     pub beam: Option<usize>,
+    /// How far below the best hypothesis another may fall: any amount, or 5 beside a language model.
+    pub beam_threshold: Option<f32>,
     /// Windows in progress at one time: 8 on the CPU and 32 on a GPU. It never changes the results.
     pub batch_size: Option<usize>,
-    /// Whisper only: the power of the length that divides a hypothesis's total: 1.
+    /// Whisper only: the power of the length that divides a hypothesis's total: 1, or 0 beside a language model.
     pub length_penalty: Option<f32>,
     /// One for each language model. Those left out share [`Self::LM_WEIGHT`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -56,13 +58,16 @@ pub struct Settings {
     pub unknown_penalty: Option<f32>,
     /// How much of the surprisal of such a word's letters it charges.
     pub spelling_weight: Option<f32>,
+    /// Whisper only: how much of a word's rarity such a model forgives, as Whisper has charged for it already.
+    pub unigram_discount: Option<f32>,
 }
 
 impl Settings {
     /// The weight of a single language model beside Whisper.
-    pub const LM_WEIGHT: f32 = 0.25;
-    /// The defaults of `word_bonus`, `unknown_penalty` and `spelling_weight` beside Whisper.
-    pub const WORD_COSTS: WordCosts = WordCosts { word_bonus: 5.0, unknown_penalty: 8.0, spelling_weight: 0.3 };
+    pub const LM_WEIGHT: f32 = 0.13;
+    /// The defaults of the settings of the same names beside Whisper.
+    pub const WORD_COSTS: WordCosts =
+        WordCosts { word_bonus: 7.5, unknown_penalty: 12.0, spelling_weight: 0.2, unigram_discount: 1.0 };
     /// The most windows in a batch.
     pub const BATCH_LIMIT: usize = 1024;
 
@@ -77,6 +82,7 @@ impl Settings {
             word_bonus: self.word_bonus.unwrap_or(Self::WORD_COSTS.word_bonus),
             unknown_penalty: self.unknown_penalty.unwrap_or(Self::WORD_COSTS.unknown_penalty),
             spelling_weight: self.spelling_weight.unwrap_or(Self::WORD_COSTS.spelling_weight),
+            unigram_discount: self.unigram_discount.unwrap_or(Self::WORD_COSTS.unigram_discount),
         }
     }
 
@@ -89,6 +95,7 @@ impl Settings {
             unknown_penalty: self.unknown_penalty.unwrap_or(default.unknown_penalty),
             spelling_weight: self.spelling_weight.unwrap_or(default.spelling_weight),
             beam: self.beam.unwrap_or(default.beam),
+            beam_threshold: self.beam_threshold.unwrap_or(default.beam_threshold),
             ..default
         }
     }
@@ -101,6 +108,7 @@ impl Settings {
         if let Some(penalty) = self.length_penalty.filter(|penalty| !(-10.0..=10.0).contains(penalty)) {
             return Err(Error::invalid(format!("the length penalty is {penalty}; use -10 to 10")));
         }
+        self.word_costs().check()?;
         self.for_ctc().check(count)
     }
 
@@ -124,12 +132,14 @@ impl Settings {
             task: self.task.or(fallback.task),
             prompt: self.prompt.or(fallback.prompt),
             beam: self.beam.or(fallback.beam),
+            beam_threshold: self.beam_threshold.or(fallback.beam_threshold),
             batch_size: self.batch_size.or(fallback.batch_size),
             length_penalty: self.length_penalty.or(fallback.length_penalty),
             lm_weights: if self.lm_weights.is_empty() { fallback.lm_weights } else { self.lm_weights },
             word_bonus: self.word_bonus.or(fallback.word_bonus),
             unknown_penalty: self.unknown_penalty.or(fallback.unknown_penalty),
             spelling_weight: self.spelling_weight.or(fallback.spelling_weight),
+            unigram_discount: self.unigram_discount.or(fallback.unigram_discount),
         }
     }
 }

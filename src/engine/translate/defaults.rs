@@ -23,7 +23,6 @@ pub(super) fn options(settings: &Settings, network: Option<&Network>, device: De
         EarlyStopping::Never => Stopping::Exact,
     });
     Options {
-        stop_loops: false,
         beam: settings.beam.unwrap_or(model.beams.unwrap_or(ours.beam).max(n_best)),
         n_best,
         batch_size: settings.batch_size.unwrap_or(if device == Device::Cpu { ours.batch_size } else { 128 }),
@@ -38,5 +37,6 @@ pub(super) fn options(settings: &Settings, network: Option<&Network>, device: De
         force_end: model.force_end,
         renormalise: model.renormalize,
         start: network.map(Network::start_token),
+        ..ours
     }
 }

@@ -1,5 +1,9 @@
 //! The hypotheses of one sentence. Histories are links in a tree, so a step copies none of them.
 
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
 use super::loops::repeated_tail;
 use super::{Hypothesis, Options, Request, Stopping};
 use crate::lm::{Candidate, Info};
@@ -16,6 +20,8 @@ pub(super) struct Rules {
     stopping: Stopping,
     force_end: bool,
     stop_loops: bool,
+    letters: Option<Arc<[u32]>>,
+    threshold: f64,
     end: Token,
     normalised: bool,
     /// One row may supply the whole next beam, and the end token besides.
@@ -32,6 +38,8 @@ impl Rules {
             stopping: if greedy { Stopping::Full } else { options.stopping },
             force_end: options.force_end,
             stop_loops: options.stop_loops,
+            letters: options.letters.clone(),
+            threshold: options.beam_threshold.into(),
             end: info.end,
             normalised: info.normalised,
             winners_per_row: if greedy { 1 } else { (options.beam + 1).min(info.vocabulary().len()) },
@@ -56,6 +64,8 @@ struct Live {
     total: f64,
     /// The place, in the previous step's beam, of the hypothesis that this one extends.
     row: usize,
+    /// A hash of its letters, where hypotheses are merged on them.
+    letters: u64,
 }
 
 struct Finished {
@@ -83,6 +93,8 @@ pub(super) struct Beam {
     /// Best first, and at most a beam of them.
     finished: Vec<Finished>,
     looped: bool,
+    /// The best total, and its link, with which each sequence of letters has been reached.
+    reached: HashMap<u64, (f64, usize)>,
 }
 
 impl Beam {
@@ -100,10 +112,11 @@ impl Beam {
             taken: Vec::new(),
             finished: Vec::new(),
             looped: false,
+            reached: HashMap::default(),
         };
         let given = request.prompt.iter().chain(request.forced);
         let link = given.fold(ROOT, |parent, &token| beam.link(parent, Candidate { token, score: 0.0 }));
-        beam.live.push(Live { link, total: 0.0, row: 0 });
+        beam.live.push(Live { link, total: 0.0, row: 0, letters: 0 });
         beam
     }
 
@@ -148,18 +161,24 @@ impl Beam {
         self.taken.clear();
         self.taken.resize(self.previous.len(), 0);
         let mut place = 0;
+        // The total that would now be ranked level with the best finished hypothesis.
+        let mut best = self.finished.first().map_or(f64::NEG_INFINITY, |best| best.rank / rules.rank(1.0, self.length));
         while if at_limit { place < rules.beam } else { self.live.len() < rules.beam } {
             let Some((row, winner, total)) = self.take_best(winners, rules.winners_per_row) else { break };
+            if total < best - rules.threshold {
+                break;
+            }
             let ends = winner.token == rules.end;
             if !ends && !at_limit {
-                let link = self.link(self.previous[row].link, winner);
-                self.live.push(Live { link, total, row });
+                if !self.admit(row, winner, total, rules) {
+                    continue;
+                }
             } else if place < rules.beam {
                 // An ending that would not have had a place in the beam does not count.
                 let link = self.link(self.previous[row].link, winner);
                 self.finish(link, total, !ends, rules);
             }
-            place += 1;
+            (place, best) = (place + 1, best.max(total));
         }
         if rules.stop_loops {
             self.stop_loops(rules);
@@ -167,6 +186,32 @@ impl Beam {
         if self.is_settled(rules) {
             self.live.clear();
         }
+    }
+
+    /// Adds an extension to the beam, unless a rival that lives on has reached its letters with a better total.
+    /// If the rival's was worse, what grew from the rival leaves the beam.
+    fn admit(&mut self, row: usize, winner: Candidate, total: f64, rules: &Rules) -> bool {
+        let Live { link: parent, mut letters, .. } = self.previous[row];
+        let own = rules.letters.as_ref().map_or(0, |letters| letters[winner.token as usize]);
+        if own != 0 {
+            letters = (letters.rotate_left(23) ^ u64::from(own)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            if let Some(&(rival_total, rival)) = self.reached.get(&letters) {
+                let links = &self.links;
+                let descends = |live: &Live| {
+                    let mut line = std::iter::successors(Some(live.link), |&link| Some(links.get(link)?.parent));
+                    line.find(|&link| link <= rival) == Some(rival)
+                };
+                if rival_total >= total && self.live.iter().chain(&self.previous).any(descends) {
+                    return false;
+                }
+                self.live.retain(|live| !descends(live));
+                self.previous.iter_mut().filter(|live| descends(live)).for_each(|live| live.total = f64::NEG_INFINITY);
+            }
+            self.reached.insert(letters, (total, self.links.len()));
+        }
+        let link = self.link(parent, winner);
+        self.live.push(Live { link, total, row, letters });
+        true
     }
 
     /// Drops the live hypotheses that are in a loop. If the best is one, it is finished without its repeats.

@@ -1,6 +1,7 @@
-//! The settings of the search. Each has the meaning that `transformers` gives it.
+//! The settings of the search. Those that `transformers` also has mean the same here.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::base::{Error, Result};
 use crate::text::Token;
@@ -65,8 +66,14 @@ pub struct Options {
     /// Whether a normalised model's rows are made to sum to one again after the bans and penalties.
     pub renormalise: bool,
     /// Whether a hypothesis that keeps repeating itself is dropped. If it is the best, it is cut back to the
-    /// first occurrence, and the sentence's search ends. `transformers` has no such setting.
+    /// first occurrence, and the sentence's search ends.
     pub stop_loops: bool,
+    /// For each token, a number for its letters, or zero if it has none. If given, only the best of the hypotheses
+    /// that have the same letters goes on, which leaves the beam to those that differ in their words.
+    pub letters: Option<Arc<[u32]>>,
+    /// How far below the best hypothesis, live or finished, another may fall. A wide beam then costs little
+    /// wherever the model is sure.
+    pub beam_threshold: f32,
 }
 
 impl Default for Options {
@@ -87,6 +94,8 @@ impl Default for Options {
             force_end: false,
             renormalise: false,
             stop_loops: false,
+            letters: None,
+            beam_threshold: f32::INFINITY,
         }
     }
 }
@@ -102,6 +111,8 @@ impl Options {
             format!("the beam is {beam}, but must be from 1 to {}", Self::BEAM_LIMIT)
         } else if !(1..=beam).contains(&n_best) {
             format!("the n-best size is {n_best}, but must be from 1 to the beam, which is {beam}")
+        } else if self.beam_threshold.is_nan() || self.beam_threshold <= 0.0 {
+            format!("the beam threshold is {}, but must be above 0", self.beam_threshold)
         } else if self.batch_size == 0 {
             "the batch size must be at least 1".to_owned()
         } else if max_length == 0 {

@@ -57,8 +57,11 @@ struct SearchArguments {
     /// Settings from `lugha tune transcribe`; other options override them
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
-    #[arg(long, value_name = "N", help = help("Hypotheses to keep; 1 is greedy", 5.0, ctc().beam as f32))]
+    #[arg(long, value_name = "N", help = format!("Hypotheses to keep; 1 is greedy [default: 5 for Whisper, 12 with an LM; {} for wav2vec2]", ctc().beam))]
     beam: Option<usize>,
+    #[arg(long, value_name = "X")]
+    #[arg(help = help("How far below the best one another may fall, with an LM", 5.0, ctc().beam_threshold))]
+    beam_threshold: Option<f32>,
     /// Windows of sound in progress at one time; it never changes the results
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
@@ -74,7 +77,10 @@ struct SearchArguments {
     #[arg(long, value_name = "W")]
     #[arg(help = help("The weight of their spelling", Settings::WORD_COSTS.spelling_weight, ctc().spelling_weight))]
     spelling_weight: Option<f32>,
-    /// Whisper: the power of the length that divides a hypothesis's score [default: 1]
+    /// Whisper: how much of a word's rarity a word model forgives, from 0 to 1 [default: 1]
+    #[arg(long, value_name = "X")]
+    unigram_discount: Option<f32>,
+    /// Whisper: the power of the length that divides a hypothesis's score [default: 1, or 0 with an LM]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     length_penalty: Option<f32>,
 }
@@ -97,6 +103,8 @@ impl RecogniserArguments {
             prompt: self.prompt.clone(),
             lm_weights: self.search.lm_weight.clone(),
             beam,
+            beam_threshold: self.search.beam_threshold,
+            unigram_discount: self.search.unigram_discount,
             batch_size,
             length_penalty,
             word_bonus,

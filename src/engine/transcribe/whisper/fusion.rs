@@ -20,8 +20,9 @@ pub struct Fusion {
 }
 
 fn search_with(searches: &Searches, fitted: &mut [Fitted], weights: &[f32]) -> Result<Search> {
+    let has_lm = fitted.iter().zip(weights).any(|(fitted, &weight)| fitted.bridged().is_some() && weight > 0.0);
     let parts = fitted.iter_mut().zip(weights).map(|(fitted, &weight)| fitted.parts(weight));
-    searches.with(&parts.collect::<Result<Vec<_>>>()?.concat())
+    searches.with(&parts.collect::<Result<Vec<_>>>()?.concat(), has_lm)
 }
 
 impl Fusion {

@@ -43,10 +43,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// Whether the words are Whisper's invention. It thinks some real speech is none, but is then sure of the words.
-    fn is_invented(&self, window: &Window) -> bool {
+    /// Whether the words are Whisper's invention. It thinks some real speech is none, but is then sure of the words,
+    /// and they account for the sound.
+    fn is_invented(&self, is_doubtful: bool) -> bool {
         let mean = self.scores.iter().sum::<f32>() / self.scores.len() as f32;
-        self.no_speech > 0.6 && (mean < -1.0 || window.levels.range() < 10.0 && mean < -0.5)
+        self.no_speech > 0.6 && mean < if is_doubtful { -0.5 } else { -0.8 }
     }
 }
 
@@ -67,11 +68,14 @@ impl Reading {
     ) -> Self {
         let frames = window.levels.len().min(evidence.alignment.frames);
         let mut spelt = words(tokenizer, &hypothesis.tokens);
-        if evidence.is_invented(window) || !spelt.iter().any(|word| word.text.contains(char::is_alphanumeric)) {
+        if !spelt.iter().any(|word| word.text.contains(char::is_alphanumeric)) {
             return Self::default();
         }
         let bounds = boundaries(&evidence.alignment, evidence.scores.len(), frames);
         let has_gap = bounds.windows(2).any(|token| window.levels.loud(token[0]..token[1]).count() > LONGEST_TOKEN);
+        if evidence.is_invented(has_gap || hypothesis.looped || window.levels.range() < 10.0) {
+            return Self::default();
+        }
         let words = spelt.drain(..).map(|word| {
             let (first, end) = spoken(window, bounds[word.tokens.start], bounds[word.tokens.end]);
             let confidence = evidence.scores[word.tokens].iter().sum::<f32>().exp();

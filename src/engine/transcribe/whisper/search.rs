@@ -2,21 +2,45 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+use unicode_normalization::char::is_combining_mark;
+
 use super::decoder::Decoder;
 use crate::base::{Monitor, Result};
 use crate::compose::fusion::{WholeCharacters, log_linear};
+use crate::engine::adapt::Part;
 use crate::engine::transcribe::Settings;
 use crate::lm::{Model, ScorerOptions};
 use crate::neural::WhisperConfig;
 use crate::search::seq2seq::{BeamSearch, Hypothesis, Options, Request};
-use crate::text::Token;
+use crate::text::{Token, Tokenizer};
 
 const BEAM: usize = 5;
+/// A language model judges a word only once it ends, so rivals must live longer than Whisper alone would let them.
+const STEERED_BEAM: usize = 12;
+const STEERED_THRESHOLD: f32 = 5.0;
+
+/// Numbers the tokens by what they write, whatever its case. Mere punctuation gets zero.
+fn letters(tokenizer: &dyn Tokenizer) -> Arc<[u32]> {
+    let mut numbers = HashMap::default();
+    let number = |token: Token| {
+        let mut text = Vec::new();
+        tokenizer.spell(token, &mut text);
+        match str::from_utf8(&text) {
+            Ok(text) if !text.contains(|c: char| c.is_alphanumeric() || is_combining_mark(c)) => 0,
+            Ok(text) => *numbers.entry(text.to_lowercase()).or_insert(token + 1),
+            Err(_) => token + 1,
+        }
+    };
+    (0..tokenizer.vocabulary().len() as Token).map(number).collect()
+}
 
 /// What every search over one decoder has in common.
 pub struct Searches {
-    models: [(Arc<dyn Model>, f32); 2],
+    models: [Part; 2],
     options: Options,
+    /// Beside a language model.
+    steered: Options,
     scorer_options: ScorerOptions,
 }
 
@@ -38,18 +62,30 @@ impl Searches {
             banned: banned.map(|token| vec![token]).collect(),
             banned_first: config.begin_suppress.clone(),
             stop_loops: true,
+            beam_threshold: settings.beam_threshold.unwrap_or(f32::INFINITY),
             ..Options::default()
         };
         options.check()?;
+        let steered = Options {
+            beam: settings.beam.unwrap_or(STEERED_BEAM),
+            beam_threshold: settings.beam_threshold.unwrap_or(STEERED_THRESHOLD),
+            // A mean would reward commas, which cost nothing. The word bonus sees to the length.
+            length_penalty: settings.length_penalty.unwrap_or(0.0),
+            letters: Some(letters(&**tokenizer)),
+            ..options.clone()
+        };
         let characters = WholeCharacters::new(Arc::clone(tokenizer), end)?;
         let models = [(Arc::new(decoder.clone()) as Arc<dyn Model>, 1.0), (Arc::new(characters), 1.0)];
-        Ok(Self { models, options, scorer_options: ScorerOptions { threads } })
+        Ok(Self { models, options, steered, scorer_options: ScorerOptions { threads } })
     }
 
-    /// The search with `lms` fused in, which are over Whisper's tokens and have their weights.
-    pub fn with(&self, lms: &[(Arc<dyn Model>, f32)]) -> Result<Search> {
-        let model = log_linear(&[&self.models, lms].concat())?;
-        Ok(Search { beam: BeamSearch::new(model, &self.scorer_options)?, options: self.options.clone() })
+    /// The search with `parts` fused in, which are over Whisper's tokens.
+    pub fn with(&self, parts: &[Part], has_lm: bool) -> Result<Search> {
+        let model = log_linear(&[&self.models, parts].concat())?;
+        Ok(Search {
+            beam: BeamSearch::new(model, &self.scorer_options)?,
+            options: if has_lm { &self.steered } else { &self.options }.clone(),
+        })
     }
 }
 

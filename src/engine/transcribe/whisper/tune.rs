@@ -2,7 +2,7 @@
 //!
 //! Encodings are too large to keep for a whole set, so a round takes each batch of windows through all
 //! its trials, which share the encoder's work and most of the decoder's. The first round is a coarse grid,
-//! and the later ones try the neighbours of the best point.
+//! and each later one tries a step either way on every knob, and then takes all the steps that helped.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,14 +11,15 @@ use super::fusion::Fusion;
 use super::{SAMPLING_RATE, Whisper};
 use crate::audio::Recording;
 use crate::base::{Monitor, Result};
+use crate::compose::bridge::WordCosts;
 use crate::engine::transcribe::{Event, Settings, Tuned, text_of};
 use crate::lm::Model;
 use crate::metrics::{Errors, character_errors, normalise, word_errors};
 use crate::neural::Network;
 
-/// The first round multiplies the default weights by each of these, and adds each of those to the bonus.
-const SCALES: [f32; 3] = [0.5, 1.0, 2.0];
-const BONUSES: [f32; 2] = [-1.5, 1.5];
+/// The first round's factors on the default weights, each with a unigram discount. The less of a language
+/// Whisper knows, the further down the list its best point is.
+const GRID: [(f32, f32); 5] = [(1.0, 1.0), (1.0, 0.4), (2.0, 1.0), (2.0, 0.4), (4.0, 0.4)];
 const ROUNDS: usize = 2;
 /// The decoder's states that are kept for other trials, and the windows that they are shared among.
 const SHARED_STATES: usize = 4096;
@@ -37,10 +38,35 @@ impl Outcome {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Knob {
+    Weight(usize),
+    WordBonus,
+    UnknownPenalty,
+    UnigramDiscount,
+}
+
+impl Knob {
+    /// `settings` after so many steps.
+    fn turned(self, settings: &Settings, steps: f32) -> Settings {
+        let (mut turned, costs) = (settings.clone(), settings.word_costs());
+        match self {
+            Self::Weight(lm) => turned.lm_weights[lm] = rounded(settings.lm_weights[lm] * 1.4f32.powf(steps)),
+            Self::WordBonus => turned.word_bonus = Some(rounded(costs.word_bonus + 1.5 * steps)),
+            Self::UnknownPenalty => turned.unknown_penalty = Some(rounded(costs.unknown_penalty + 4.0 * steps)),
+            Self::UnigramDiscount => {
+                turned.unigram_discount = Some(rounded(costs.unigram_discount + 0.3 * steps).clamp(0.0, 1.0));
+            }
+        }
+        turned
+    }
+}
+
 struct Tuner<'a> {
     whisper: Whisper,
     fusion: Fusion,
-    given: &'a Settings,
+    tried: Vec<(Settings, Outcome)>,
+    rounds: usize,
     examples: &'a [(&'a Path, &'a str)],
     monitor: &'a Monitor,
 }
@@ -50,12 +76,22 @@ fn rounded(value: f32) -> f32 {
 }
 
 impl Tuner<'_> {
-    /// The errors under each of `trials`.
-    fn round(&mut self, number: usize, trials: &[Settings]) -> Result<Vec<Outcome>> {
+    /// Finds the errors under those of `points` that are new.
+    fn round(&mut self, points: impl IntoIterator<Item = Settings>) -> Result<()> {
+        let mut trials = Vec::new();
+        for point in points {
+            if self.cost(&point).is_none() && !trials.contains(&point) {
+                trials.push(point);
+            }
+        }
+        if trials.is_empty() {
+            return Ok(());
+        }
+        self.rounds += 1;
         let mut passes =
             trials.iter().map(|settings| self.fusion.with_settings(settings)).collect::<Result<Vec<_>>>()?;
         let Self { examples, monitor, .. } = *self;
-        let (quiet, stage) = (monitor.clone().with_progress(|_| {}), format!("round {number}"));
+        let (quiet, stage) = (monitor.clone().with_progress(|_| {}), format!("round {}", self.rounds));
         let mut recordings = examples.iter().map(|(path, _)| Recording::open(path, SAMPLING_RATE));
         let (mut outcomes, mut words) = (vec![Outcome::default(); trials.len()], vec![Vec::new(); trials.len()]);
         self.whisper.run(&mut recordings, &mut passes, &quiet, &mut |trial, example, event| {
@@ -74,45 +110,41 @@ impl Tuner<'_> {
             }
             Ok(())
         })?;
-        for (settings, outcome) in trials.iter().zip(&outcomes) {
+        for (settings, outcome) in trials.into_iter().zip(outcomes) {
             let mut values = format!("lm_weights {:?}", settings.lm_weights);
-            if self.fusion.has_words() {
-                let costs = settings.word_costs();
-                values += &format!(", word_bonus {}, unknown_penalty {}", costs.word_bonus, costs.unknown_penalty);
+            if self.fusion.has_words() && settings.lm_weights.iter().any(|&weight| weight > 0.0) {
+                let WordCosts { word_bonus, unknown_penalty, unigram_discount, .. } = settings.word_costs();
+                values += &format!(", word_bonus {word_bonus}, unknown_penalty {unknown_penalty}");
+                values += &format!(", unigram_discount {unigram_discount}");
             }
             monitor.note(format_args!("WER {:.2} with {values}", outcome.words.percent()));
+            self.tried.push((settings, outcome));
         }
-        Ok(outcomes)
+        Ok(())
     }
 
-    /// `settings` with the weights of `lms` multiplied, and the costs moved, wherever the user left them open.
-    fn moved(&self, settings: &Settings, lms: &[usize], scale: f32, bonus: f32, penalty: f32) -> Settings {
-        let mut moved = settings.clone();
-        for &lm in lms.iter().filter(|&&lm| lm >= self.given.lm_weights.len()) {
-            moved.lm_weights[lm] = rounded(settings.lm_weights[lm] * scale);
-        }
-        if self.fusion.has_words() {
-            let costs = settings.word_costs();
-            moved.word_bonus = self.given.word_bonus.or(Some(rounded(costs.word_bonus + bonus)));
-            moved.unknown_penalty =
-                self.given.unknown_penalty.or(Some(rounded(costs.unknown_penalty + penalty).max(0.0)));
-            moved.spelling_weight = Some(costs.spelling_weight);
-        }
-        moved
+    fn cost(&self, point: &Settings) -> Option<u64> {
+        self.tried.iter().find(|(settings, _)| settings == point).map(|(_, outcome)| outcome.cost())
     }
 
-    fn neighbours(&self, best: &Settings) -> Vec<Settings> {
-        let mut points = Vec::new();
-        for way in [1.0, -1.0] {
-            points.extend((0..best.lm_weights.len()).map(|lm| self.moved(best, &[lm], 1.4f32.powf(way), 0.0, 0.0)));
-            points.push(self.moved(best, &[], 1.0, 1.5 * way, 0.0));
-            points.push(self.moved(best, &[], 1.0, 0.0, 4.0 * way));
-        }
-        points
+    /// The best trial but the first, which has no language model.
+    fn best(&self) -> &(Settings, Outcome) {
+        self.tried[1..].iter().min_by_key(|(_, outcome)| outcome.cost()).unwrap_or(&self.tried[0])
     }
 }
 
-/// Tunes whichever of the weights, `word_bonus` and `unknown_penalty` apply, and are not given in `settings`.
+/// The knobs that apply, and that `given` leaves open.
+fn open_knobs(given: &Settings, lms: usize, has_words: bool) -> Vec<Knob> {
+    let costs = [
+        (Knob::WordBonus, given.word_bonus),
+        (Knob::UnknownPenalty, given.unknown_penalty),
+        (Knob::UnigramDiscount, given.unigram_discount),
+    ];
+    let costs = costs.into_iter().filter(|(_, value)| has_words && value.is_none()).map(|(knob, _)| knob);
+    (given.lm_weights.len()..lms).map(Knob::Weight).chain(costs).collect()
+}
+
+/// Tunes whichever of the weights and the costs of words apply, and are not given in `settings`.
 pub fn tune(
     network: &Arc<Network>,
     lms: &[Arc<dyn Model>],
@@ -126,31 +158,33 @@ pub fn tune(
     whisper.listener.batch_size = settings.batch_size.unwrap_or(BATCH_SIZE);
     whisper.decoder.lock().allowance = SHARED_STATES;
     let fusion = Fusion::new(network.info(), lms, settings, monitor)?;
-    let mut tuner = Tuner { whisper, fusion, given: settings, examples, monitor };
+    let knobs = open_knobs(settings, lms.len(), fusion.has_words());
+    let mut tuner = Tuner { whisper, fusion, tried: Vec::new(), rounds: 0, examples, monitor };
 
-    let (start, all) =
-        (Settings { lm_weights: settings.weights(lms.len()), ..settings.clone() }, Vec::from_iter(0..lms.len()));
-    let grid = SCALES.iter().flat_map(|&scale| BONUSES.map(|bonus| tuner.moved(&start, &all, scale, bonus, 0.0)));
-    let without = Settings { lm_weights: vec![0.0; lms.len()], ..settings.clone() };
-    let mut proposed: Vec<Settings> = [without].into_iter().chain(grid).collect();
-    let (mut tried, mut outcomes, mut best) = (Vec::new(), Vec::<Outcome>::new(), 0);
-    for round in 0..=ROUNDS {
-        let first = tried.len();
-        for point in proposed {
-            if !tried.contains(&point) {
-                tried.push(point);
+    let grid = GRID.map(|(factor, discount)| {
+        let mut point = Settings { lm_weights: settings.weights(lms.len()), ..settings.clone() };
+        for knob in &knobs {
+            match *knob {
+                Knob::Weight(lm) => point.lm_weights[lm] = rounded(factor * point.lm_weights[lm]),
+                Knob::UnigramDiscount => point.unigram_discount = Some(discount),
+                other => point = other.turned(&point, 0.0),
             }
         }
-        if tried.len() == first {
-            break;
-        }
-        outcomes.extend(tuner.round(round + 1, &tried[first..])?);
-        best = (1..tried.len()).min_by_key(|&trial| outcomes[trial].cost()).unwrap_or(0);
-        proposed = tuner.neighbours(&tried[best]);
+        point
+    });
+    tuner.round([Settings { lm_weights: vec![0.0; lms.len()], ..settings.clone() }].into_iter().chain(grid))?;
+    let mut centre = tuner.best().0.clone();
+    for _ in 0..ROUNDS {
+        let around = knobs.iter().flat_map(|knob| [0.0, 1.0, -1.0].map(|steps| knob.turned(&centre, steps)));
+        tuner.round(around)?;
+        let step =
+            |knob: &Knob| [0i8, 1, -1].into_iter().min_by_key(|&steps| tuner.cost(&knob.turned(&centre, steps.into())));
+        centre = knobs.iter().fold(centre.clone(), |point, knob| knob.turned(&point, step(knob).unwrap_or(0).into()));
     }
-    if outcomes[best].words.total() > outcomes[0].words.total() && settings.lm_weights.is_empty() {
+    let (mut best, without) = (tuner.best(), &tuner.tried[0]);
+    if best.1.words.total() > without.1.words.total() && settings.lm_weights.is_empty() {
         monitor.warn("the language model does not help on these recordings, so its weight is set to 0");
-        best = 0;
+        best = without;
     }
-    Ok(Tuned { settings: tried.swap_remove(best), before: outcomes[0].words, after: outcomes[best].words })
+    Ok(Tuned { settings: best.0.clone(), before: without.1.words, after: best.1.words })
 }
