@@ -11,7 +11,7 @@ use lugha::lm::Model;
 use lugha::metrics::{Transcripts, normalise, word_errors};
 use lugha::text::Lines;
 
-use crate::common::data;
+use crate::common::{checkout, data};
 use crate::random::{lm, transcripts};
 
 static TINY: LazyLock<Speech> =
@@ -22,8 +22,12 @@ fn hear(lms: &[Arc<dyn Model>], settings: &Settings, sounds: &[Vec<f32>]) -> Vec
 }
 
 fn samples(path: &str) -> Vec<f32> {
+    read(&data("speech").join(path))
+}
+
+fn read(path: &std::path::Path) -> Vec<f32> {
     let mut samples = Vec::new();
-    Recording::open(&data("speech").join(path), 16_000).unwrap().read(&mut samples, 1 << 24).unwrap();
+    Recording::open(path, 16_000).unwrap().read(&mut samples, 1 << 24).unwrap();
     samples
 }
 
@@ -66,7 +70,7 @@ fn a_long_recording_keeps_its_words_at_the_joins_with_or_without_pauses() {
 
 #[test]
 #[cfg_attr(not(all(test_data, test_models)), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
-fn times_follow_the_speech_and_a_lower_case_model_changes_only_the_words() {
+fn times_follow_the_speech() {
     let said = samples("librispeech-test-other-a/1688-142285-0009.flac");
     let late = [&[0.0; 48_000][..], &said, &[0.0; 48_000]].concat();
     let found = hear(&[], &Settings::default(), &[said, late]);
@@ -77,12 +81,16 @@ fn times_follow_the_speech_and_a_lower_case_model_changes_only_the_words() {
         "{found:?}"
     );
     assert!(late[0].start > 3.0 && late[late.len() - 1].end < found[0].summary.seconds + 3.1);
+}
 
-    let sounds = [samples("librispeech-test-other-a/1688-142285-0006.flac")];
+#[test]
+#[cfg_attr(not(test_models), ignore = "needs LUGHA_TEST_MODELS")]
+fn a_lower_case_model_mends_a_word_and_leaves_case_and_punctuation() {
+    let sounds = [read(&checkout("examples/data/ferry.flac"))];
     let plain = hear(&[], &Settings::default(), &sounds)[0].text();
-    let model = lm("mr hale said so\ni don't know mr hale\nyou have quite a telling way\nwhat a person he had been\n");
-    let fused = hear(&[model], &Settings { lm_weights: vec![0.4], ..Settings::default() }, &sounds)[0].text();
-    assert!(!plain.contains("Hale") && fused.contains("Mr. Hale,") && fused.ends_with('.'), "{plain}\n{fused}");
+    let model = lm(&std::fs::read_to_string(checkout("examples/data/harbour.txt")).unwrap().to_lowercase());
+    assert!(plain.starts_with("The morning fairy") && plain.ends_with('.'), "{plain}");
+    assert_eq!(hear(&[model], &Settings::default(), &sounds)[0].text(), plain.replace("fairy", "ferry"));
 }
 
 #[test]

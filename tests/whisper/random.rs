@@ -18,8 +18,8 @@ fn fixture(name: &str) -> Speech {
     open_speech(&checkout("tests/neural/fixtures").join(name), None, &OpenOptions::default()).unwrap()
 }
 
-pub fn lm(text: &'static str) -> Arc<dyn Model> {
-    let lines = Input::new("text", text.as_bytes()).map(Lines::new);
+pub fn lm(text: &str) -> Arc<dyn Model> {
+    let lines = Input::new("text", std::io::Cursor::new(text.to_owned())).map(Lines::new);
     Arc::new(estimate([lines], &EstimateOptions::default(), &Monitor::default()).unwrap())
 }
 

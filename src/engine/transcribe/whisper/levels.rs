@@ -27,6 +27,8 @@ pub struct Levels {
     /// The background and the loudest moment, in decibels.
     floor: f32,
     peak: f32,
+    /// Whether all that is not digital silence is steady.
+    is_steady: bool,
 }
 
 fn decibels(power: f32) -> f32 {
@@ -46,11 +48,16 @@ impl Levels {
             }
             sum / frame.len() as f32 + LEAST_POWER
         });
-        let mut levels = Self { power: power.collect(), floor: decibels(LEAST_POWER), peak: decibels(LEAST_POWER) };
+        let mut levels =
+            Self { power: power.collect(), floor: decibels(LEAST_POWER), peak: decibels(LEAST_POWER), is_steady: true };
         let mut sorted: Vec<f32> = (0..levels.len()).map(|frame| levels.around(frame, 2)).collect();
         sorted.sort_unstable_by(f32::total_cmp);
         if let Some(&peak) = sorted.last() {
             (levels.floor, levels.peak) = (sorted[sorted.len() / 20], peak);
+            let sounding = &sorted[sorted.partition_point(|&level| level < decibels(LEAST_POWER) + STEADY)..];
+            // Under a second, one vowel may be steady too.
+            levels.is_steady =
+                sounding.is_empty() || sounding.len() >= FRAME_RATE && peak - sounding[sounding.len() / 20] < STEADY;
         }
         levels
     }
@@ -76,9 +83,9 @@ impl Levels {
         self.peak - self.floor
     }
 
-    /// Whether there is only silence or steady noise. Under a second, one vowel may be steady too.
+    /// Whether there is only silence or steady noise.
     pub fn is_silent(&self) -> bool {
-        self.peak < decibels(LEAST_POWER) + STEADY || self.len() >= FRAME_RATE && self.range() < STEADY
+        self.is_steady
     }
 
     /// Those of `frames` that stand out from the background.

@@ -170,6 +170,7 @@ impl Listener {
         for (window, _) in &new {
             self.features.clear();
             self.mel.compute(&window.samples, &mut self.features);
+            self.features.truncate(2 * self.config.positions * self.config.mel_bins);
             let state =
                 shared.scorer.start(&Context { prompt: &opening, frames: &self.features, ..Context::default() })?;
             asked.push(self.config.no_speech);

@@ -52,7 +52,7 @@ struct Whisper {
 impl Whisper {
     fn new(network: &Arc<Network>, settings: &Settings, threads: usize, monitor: &Monitor) -> Result<Self> {
         let config = network.whisper().ok_or_else(|| Error::invalid("this model does not recognise speech"))?;
-        if config.sampling_rate != SAMPLING_RATE || !(4..=usize::from(u16::MAX)).contains(&config.positions) {
+        if config.sampling_rate != SAMPLING_RATE || !(4..=30 * FRAME_RATE).contains(&config.positions) {
             let (rate, frames) = (config.sampling_rate, config.positions);
             return Err(Error::unsupported(format!(
                 "this Whisper takes {frames} frames at {rate} Hz, not 1500 at 16000"
