@@ -179,7 +179,8 @@ impl Fitted {
     /// What the language model charges for `word` beyond the price of a rare word.
     fn handicap(&self, word: &str) -> f32 {
         let (Some(bridge), Some(lm)) = (self.word_bridge(), self.session.lm()) else { return 0.0 };
-        let excess = -(lm.info().vocabulary().len() as f32).ln() - RARITY - bridge.score_alone(word);
+        let rare = self.costs.discounted(-(lm.info().vocabulary().len() as f32).ln() - RARITY);
+        let excess = rare - bridge.score_alone(word);
         // A word that the model forbids stays forbidden.
         if excess.is_finite() { excess.max(0.0) } else { 0.0 }
     }
