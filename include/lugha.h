@@ -650,6 +650,10 @@ typedef struct {
     float unknown_penalty;
     // How much of the surprisal of such a word's letters it charges.
     float spelling_weight;
+    // Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
+    float unigram_discount;
+    // How far below the best hypothesis another may fall.
+    float beam_threshold;
     // Whisper: the power of the length that divides a hypothesis's total.
     float length_penalty;
     // Whisper: the language of the speech, such as "sw" or "Swahili". Unset, each recording's is detected.
