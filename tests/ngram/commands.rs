@@ -47,6 +47,25 @@ fn builds_converts_and_describes() {
 }
 
 #[test]
+fn a_kenlm_trie_is_used_and_made_compact() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["trie.bin", "probing.bin"] {
+        std::fs::copy(common::checkout("tests/ngram/kenlm").join(name), folder.path().join(name)).unwrap();
+    }
+    let run = |arguments: &str| output(folder.path(), arguments, "");
+    run("ngram convert trie.bin -o a.lugha --layout compact --bits 12");
+    let metadata = &json(&run("info --verify --json a.lugha"))["metadata"];
+    assert_eq!((&metadata["layout"], &metadata["bits"]), (&"compact".into(), &12.into()));
+    // The likeliest bigram of "w1" in source.arpa.gz.
+    for name in ["trie.bin", "probing.bin", "a.lugha"] {
+        let best = run(&format!("next --lm {name} --top 1 --mid-sentence w1"));
+        assert!(best.starts_with("-0.99") && best.ends_with("w8\n"), "{best}");
+    }
+    let (status, _, messages) = lugha(folder.path(), "ngram convert probing.bin -o b.lugha", b"");
+    assert!(status == 1 && messages.contains("only hashes") && !folder.path().join("b.lugha").exists(), "{messages}");
+}
+
+#[test]
 fn scores_line_for_line() {
     let run = |arguments: &str, input: &str| output(&case(""), &format!("score --lm plain.arpa{arguments}"), input);
     assert_eq!(run(" --per sentence", "a b c\n\nc a zz"), "-0.970000\t4\t0\n\n-4.600000\t4\t1\n");
