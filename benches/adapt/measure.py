@@ -8,9 +8,9 @@ import re
 import statistics
 import subprocess
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -184,21 +184,35 @@ class Bench:
         words = {word for word in said if counts[word] < RARE} | set(random.Random(1).sample(candidates, DISTRACTORS))
         return write(self.work / f"hot-{name}.txt", sorted(words)), words
 
+    def hot_rows(self, name: str, system: str, hear: Callable[..., Texts], is_goal: bool = False) -> None:
+        """Compares what `hear` finds in a set without its hot words and with them."""
+        (path, hot), references = self.hot_list(name), self.references(name)
+        said = Counter(word in hot for words in references.values() for word in words)
+        found = (hear(), hear("--hot-words", path))
+        before, after = (Counter(word in hot for word in errors(references, texts)) for texts in found)
+        old, new = (100 * wrong[False] / said[False] for wrong in [before, after])
+        fall = 100 * (1 - after[True] / before[True])
+        what = f"Set {name[-1]}, {system}, {len(hot)} hot words: errors on the {said[True]} said"
+        figure = f"{before[True]} to {after[True]}, {-fall:.0f}%"
+        row(what, figure, "-33%" if is_goal else "", not is_goal or fall >= 100 / 3)
+        met = not is_goal or new - old <= 0.1
+        row("  WER on the other words", f"{old:.2f} to {new:.2f}", "+0.1" if is_goal else "", met)
+
     def hot_words(self) -> None:
         for name in ["librispeech-test-other-a", "librispeech-test-other-b"]:
-            (path, hot), references = self.hot_list(name), self.references(name)
-            said = Counter(word in hot for words in references.values() for word in words)
-            systems: list[tuple[str, list[object]]] = [("4-gram", ["--lm", self.novels()]), ("no LM", [])]
-            for what, lm in systems:
-                found = (self.decode(name, references, *lm), self.decode(name, references, *lm, "--hot-words", path))
-                before, after = (Counter(word in hot for word in errors(references, texts)) for texts in found)
-                old, new = (100 * wrong[False] / said[False] for wrong in [before, after])
-                fall, is_goal = 100 * (1 - after[True] / before[True]), name.endswith("b") and bool(lm)
-                figure = f"{before[True]} to {after[True]}, -{fall:.0f}%"
-                what = f"Set {name[-1]}, {what}, {len(hot)} hot words: errors on the {said[True]} said"
-                row(what, figure, "-33%" if is_goal else "", not is_goal or fall >= 100 / 3)
-                met = not is_goal or new - old <= 0.1
-                row("  WER on the other words", f"{old:.2f} to {new:.2f}", "+0.1" if is_goal else "", met)
+            decode = partial(self.decode, name, self.references(name))
+            self.hot_rows(name, "4-gram", partial(decode, "--lm", self.novels()), name.endswith("b"))
+            self.hot_rows(name, "no LM", decode)
+
+    def transcribe(self, name: str, *options: object) -> Texts:
+        model = self.made("whisper-tiny.lugha", "convert", "hf:openai/whisper-tiny")
+        output = self.run("transcribe", "--model", model, "--language", "en", *options, self.data / "speech" / name)
+        texts = by_id(output).items()
+        return {utterance: re.findall(r"\w+(?:'\w+)*", " ".join(words)) for utterance, words in texts}
+
+    def whisper(self) -> None:
+        name = "librispeech-test-other-b"
+        self.hot_rows(name, "whisper-tiny", partial(self.transcribe, name))
 
     def chapters(self) -> None:
         topics: list[object] = ["--topics", self.novel_topics()]
@@ -219,7 +233,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["perplexity", "pairs", "cost", "mixture", "hot-words", "chapters"]
+    parts = ["perplexity", "pairs", "cost", "mixture", "hot-words", "whisper", "chapters"]
     parser = argparse.ArgumentParser(description=__doc__)
     for path in ["lugha", "speed", "data", "work"]:
         parser.add_argument(path, type=Path)
