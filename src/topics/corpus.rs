@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::TrainOptions;
 use super::documents::{Split, files_in, read_documents};
+use super::language::{COMMONEST, Commonest};
 use super::terms::terms;
 use crate::base::{Error, Monitor, Result, try_reserve};
 use crate::text::{Lines, Token, Vocabulary};
@@ -116,6 +117,19 @@ impl Corpus {
         kept.sort_unstable();
         let kept = kept.iter().skip(options.drop_commonest).take(options.max_words.unwrap_or(usize::MAX));
         Vocabulary::new(&kept.map(|&(_, word)| word).collect::<Vec<_>>())
+    }
+
+    /// The commonest of all its words.
+    pub(super) fn commonest(&self) -> Commonest {
+        let mut counts = vec![0_usize; self.numbers.len()];
+        self.documents.tokens.iter().for_each(|&token| counts[token as usize] += 1);
+        let mut ranked: Vec<_> =
+            self.numbers.iter().map(|(word, &token)| (Reverse(counts[token as usize]), word)).collect();
+        ranked.sort_unstable();
+        ranked.truncate(COMMONEST);
+        let words: Vec<_> = ranked.iter().map(|(_, word)| String::from_utf8_lossy(word)).collect();
+        let count: usize = ranked.iter().map(|(count, _)| count.0).sum();
+        Commonest { words: words.join(" "), share: count as f32 / self.documents.tokens.len() as f32 }
     }
 
     /// The `chosen` documents in the tokens of `vocabulary`, without the words that it lacks.

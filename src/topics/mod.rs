@@ -18,6 +18,7 @@ mod corpus;
 mod documents;
 mod grid;
 mod infer;
+mod language;
 mod model;
 mod page;
 mod priors;
@@ -27,6 +28,7 @@ mod train;
 
 pub use corpus::Corpus;
 pub use documents::{Split, files_in, read_documents};
+pub use language::Familiarity;
 pub use model::{Checkpoint, TopicModel};
 pub use page::page;
 pub use train::{Fit, TrainOptions, train};

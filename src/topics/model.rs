@@ -10,6 +10,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use super::language::Commonest;
 use super::terms::terms;
 use super::{KIND, MAX_TOPICS};
 use crate::base::{Array, Bytes, Container, Error, Input, LoadMode, Monitor, Result};
@@ -25,6 +26,8 @@ pub(super) struct Metadata {
     pub seed: u64,
     pub beta: f64,
     pub perplexity: Option<f32>,
+    #[serde(default)]
+    pub commonest: Commonest,
 }
 
 /// n(word, k): a mean over states of the chain.

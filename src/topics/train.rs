@@ -129,6 +129,7 @@ pub fn train(
         Some(other) => other.select(|_| true, &vocabulary)?,
         None => corpus.select(|index| !is_trained(index), &vocabulary)?,
     };
+    let commonest = corpus.commonest();
     drop(corpus);
     if held_out.is_none() && measured.len() > 0 {
         monitor.note(format_args!("holding out {} documents to measure perplexity on", measured.len()));
@@ -146,6 +147,7 @@ pub fn train(
         seed: options.seed,
         beta: options.beta,
         perplexity: None,
+        commonest,
     };
     drop(documents);
     let (mut alpha, mut sum, mut curve) = (vec![options.alpha; options.topics], Sum::default(), Vec::new());

@@ -88,7 +88,8 @@ fn damaged_files_give_errors_or_numbers() {
     let mut opened = 0;
     for _ in 0..300 {
         let mut damaged = file.clone();
-        (0..20).for_each(|_| damaged[random.usize(1024..file.len())] = random.u8(..));
+        // Past the header, damage to which is refused at once.
+        (0..20).for_each(|_| damaged[random.usize(2048..file.len())] = random.u8(..));
         let Ok(model) = open(&damaged) else { continue };
         opened += 1;
         let mut ratios = vec![0.0; model.vocabulary().len()];

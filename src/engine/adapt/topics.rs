@@ -11,22 +11,25 @@ use crate::compose::phrases::Phrases;
 use crate::compose::reweight::{LOG_FACTOR_LIMIT, Reweighted};
 use crate::lm::Model;
 use crate::ngram::NgramModel;
-use crate::text::{Token, Units, words};
-use crate::topics::TopicModel;
+use crate::text::{Token, Units};
+use crate::topics::{Familiarity, TopicModel};
 
 /// The least probability that the unigrams of a word model and of the topics have in common, if they are
 /// of one language. Stop words take about half, and names and loan words give any two languages a little.
 const LEAST_OVERLAP: f32 = 0.1;
-/// With no word model to compare, the text shows its language: at least this share of its words are among
-/// the commonest that make up half of the topics' probability.
-const LEAST_COMMON: f64 = 0.05;
+/// With no word model to compare, the text shows its language. A word counts half as much towards that after this
+/// many more, so a session follows a change of language.
+const LANGUAGE_HALF_LIFE: f64 = 100.0;
+/// A list of key words has none of its language's commonest. A given text passes for one if the topics know this
+/// share of it.
+const LEAST_KNOWN: f64 = 0.9;
 
 /// How the topics' words reach the search.
 enum Link {
     /// Each word of the language model that the topics know, and their token for it.
     Words(Vec<(Token, Token)>),
-    /// By their spelling. Tokens below `common` are the commonest words.
-    Spelt { phrases: Arc<Phrases>, common: Token },
+    /// By their spelling.
+    Spelt(Arc<Phrases>),
     /// Not at all.
     Foreign,
 }
@@ -41,9 +44,7 @@ fn is_swept(lm: &dyn Model) -> bool {
 impl Link {
     fn new(model: &TopicModel, lm: Option<&dyn Model>, monitor: &Monitor) -> Self {
         let Some(lm) = lm.filter(|lm| lm.info().tokenizer.units() == Units::Words) else {
-            let sums = model.unigrams().iter().scan(0.0, |sum, share| Some(std::mem::replace(sum, *sum + share)));
-            let common = sums.take_while(|&before| before < 0.5).count() as Token;
-            return Self::Spelt { phrases: Arc::new(Phrases::of_words(model.vocabulary().iter())), common };
+            return Self::Spelt(Arc::new(Phrases::of_words(model.vocabulary().iter())));
         };
         let info = lm.info();
         let real =
@@ -78,9 +79,7 @@ pub struct Factors {
 #[derive(Clone)]
 struct Evidence {
     recent: Recent,
-    /// The words, and those of them that are common in the topics' language.
-    words: usize,
-    common: usize,
+    language: Familiarity,
     mixture: Option<Vec<f32>>,
     is_fixed: bool,
 }
@@ -100,13 +99,18 @@ impl Topics {
         options.check()?;
         lm.map(|lm| lm.info().tokenizer.check_spellings()).transpose()?;
         let (model, power, first_pass) = (options.model.clone(), options.power, options.first_pass);
-        let now =
-            Evidence { recent: Recent::new(options.half_life), words: 0, common: 0, mixture: None, is_fixed: false };
+        let (recent, language) = (Recent::new(options.half_life), Familiarity::default());
+        let now = Evidence { recent, language, mixture: None, is_fixed: false };
         let link = Arc::new(Link::new(&model, lm, monitor));
         let mut topics = Self { model, power, first_pass, link, at_start: now.clone(), now };
         if let Some(text) = &options.text {
             topics.fix_by(text);
             topics.at_start = topics.now.clone();
+            if topics.now.mixture.is_none() && topics.has_effect() {
+                monitor.warn(
+                    "the text for the topics has none of their words, or is in another language, so they are not used",
+                );
+            }
         }
         Ok(topics)
     }
@@ -121,48 +125,43 @@ impl Topics {
     }
 
     pub fn is_renormalised(&self) -> bool {
-        !matches!(*self.link, Link::Spelt { .. })
+        !matches!(*self.link, Link::Spelt(_))
     }
 
     pub fn wants_first_pass(&self) -> bool {
         self.first_pass && self.learns()
     }
 
-    /// The topics' tokens in `text`, and how many words it has in all and how many common ones.
-    fn read(&self, text: &str) -> (Vec<Token>, usize, usize) {
+    /// The topics' tokens in `text`, and what it shows of its language unless a word model has shown that.
+    fn read(&self, text: &str) -> (Vec<Token>, Familiarity) {
         let mut tokens = Vec::new();
-        text.lines().for_each(|line| self.model.encode(line, &mut tokens));
-        let count = text.lines().map(|line| words(line.as_bytes()).count()).sum();
-        let is_common = |token: &&Token| matches!(*self.link, Link::Spelt { common, .. } if **token < common);
-        let common = tokens.iter().filter(is_common).count();
-        (tokens, count, common)
-    }
-
-    fn is_of_our_language(&self, words: usize, common: usize) -> bool {
-        !matches!(*self.link, Link::Spelt { .. }) || common as f64 >= LEAST_COMMON * words as f64
+        self.model.encode(text, &mut tokens);
+        (tokens, if self.is_renormalised() { Familiarity::default() } else { self.model.familiarity(text) })
     }
 
     pub fn observe(&mut self, text: &str) {
-        let (tokens, words, common) = self.read(text);
+        let (tokens, new) = self.read(text);
         self.now.recent.extend(&tokens);
-        self.now.words += words;
-        self.now.common += common;
+        let (old, decay) = (self.now.language, (-new.words / LANGUAGE_HALF_LIFE).exp2());
+        self.now.language =
+            Familiarity { words: decay * old.words + new.words, common: decay * old.common + new.common };
         self.infer();
     }
 
     fn infer(&mut self) {
         if !self.now.is_fixed {
             let counts: Vec<_> = self.now.recent.weighted().collect();
-            let is_ours = self.is_of_our_language(self.now.words, self.now.common);
+            let is_ours = self.model.is_own_language(self.now.language);
             self.now.mixture = is_ours.then(|| self.model.infer(&counts)).flatten();
         }
     }
 
     /// Fixes the topics to those of all of `text`.
     pub fn fix_by(&mut self, text: &str) {
-        let (tokens, words, common) = self.read(text);
+        let (tokens, language) = self.read(text);
+        let is_ours = self.model.is_own_language(language) || tokens.len() as f64 >= LEAST_KNOWN * language.words;
         let counts: Vec<_> = tokens.into_iter().map(|token| (token, 1.0)).collect();
-        self.now.mixture = self.is_of_our_language(words, common).then(|| self.model.infer(&counts)).flatten();
+        self.now.mixture = is_ours.then(|| self.model.infer(&counts)).flatten();
         self.now.is_fixed = true;
     }
 
@@ -170,8 +169,8 @@ impl Topics {
     pub fn fix(&mut self, mixture: Option<&[f32]>) -> Result<()> {
         if let Some(mixture) = mixture {
             self.ratios(mixture)?;
-            let sum: f32 = mixture.iter().sum();
-            self.now.mixture = Some(mixture.iter().map(|share| share / sum).collect());
+            let sum: f64 = mixture.iter().copied().map(f64::from).sum();
+            self.now.mixture = Some(mixture.iter().map(|&share| (f64::from(share) / sum) as f32).collect());
         }
         self.now.is_fixed = mixture.is_some();
         self.infer();
@@ -203,7 +202,7 @@ impl Topics {
     /// Reweights `lm` if it is over words. If not, the factors are returned for the search to apply.
     pub fn apply(&self, lm: &mut Option<Arc<dyn Model>>) -> Result<Option<Factors>> {
         match (self.log_factors()?, &*self.link, lm) {
-            (Some(logs), Link::Spelt { phrases, .. }, _) => {
+            (Some(logs), Link::Spelt(phrases), _) => {
                 return Ok(Some(Factors { phrases: Arc::clone(phrases), logs: logs.into() }));
             }
             (Some(logs), Link::Words(pairs), Some(lm)) => {
