@@ -71,7 +71,8 @@ pub unsafe extern "C" fn lugha_translator_new(
 }
 
 /// Adapts the translator as `session` now stands. The session must be of its language model, or of none if it has
-/// none. The translator goes on from a copy, which learns from each translation; a blank line resets that copy.
+/// none. The translator goes on from a copy, which learns from each translation; after a blank line it starts
+/// from the session as it was given.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_translator_adapt(
     translator: *mut lugha_translator,

@@ -64,7 +64,10 @@ fn a_recipe_fits_its_weights_and_may_name_another() {
         ("models/mix.toml", "lm = ['story.arpa', 'news.lugha']\ndev = '../test.txt'"),
         ("outer.toml", "lm = 'models/mix.toml'\nonline = true\n[hot_words]\nlist = 'names.txt'\nweight = 4"),
         ("names.txt", "barn"),
+        ("one.toml", "lm = ['models/story.arpa', 'models/news.lugha']\nweights = [0, 2]"),
     ]);
+    let one = &json(folder.path(), "info one.toml")["metadata"];
+    assert!(one["models"][0] == "models/news.lugha" && one["weights"][0] == 1.0, "{one}");
     let described = json(folder.path(), "info outer.toml --verify");
     assert!(described["metadata"]["weights"][1].as_f64().unwrap() > 0.95 && described["metadata"]["learns"] == true);
     assert_eq!(json(folder.path(), "next the --lm models/mix.toml --top 30").as_array().unwrap().len(), 30);
@@ -102,6 +105,11 @@ fn a_bad_recipe_names_its_fault() {
         ("lm = 3", "bad.toml:1: `lm` must be a path"),
         ("lm = []", "lists 0 models"),
         ("lm = 'bad.toml'", "does one name itself"),
+        ("lm = ['gone.arpa', 'bad.toml']", "error: bad.toml: recipes lie more than"),
+        ("lm = ''", "paths is empty"),
+        ("lm = 'models/news.lugha'\ncache = true", "the heading [cache]"),
+        ("lm = 'models/news.lugha'\ntopics = 'models/topics.lugha'", "the heading [topics]"),
+        ("lm = 'models/news.lugha'\nhot_words = ['ferry']", "the heading [hot_words]"),
         ("lm = 'gone.arpa'", "bad.toml: gone.arpa: no such file"),
         ("lm = 'models/topics.lugha'", "this is a topic model"),
         ("lm = 'models/news.lugha'\n\ncach = 1", "bad.toml:3: unknown field `cach`"),

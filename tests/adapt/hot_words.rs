@@ -179,6 +179,23 @@ fn phrases_that_cannot_be_spelt_are_reported() {
 }
 
 #[test]
+fn a_weight_may_be_joined_on_and_a_doubtful_one_is_refused() {
+    let (_, pieces) = byte_pieces();
+    let list = "ab:2\nb a,-1.5\nba;3\naa\t\t4\nJohn 3:16\nMay, 2020\nbb,nan\n";
+    let read: Arc<dyn Model> =
+        Arc::new(HotWords::read(lines(list)).unwrap().model(pieces.clone(), Credit::InAdvance, |_| 0.0).unwrap());
+    let given =
+        [("ab", 2.0), ("b a", -1.5), ("ba", 3.0), ("aa", 4.0), ("John 3:16", 1.0), ("May 2020", 1.0), ("bb nan", 1.0)];
+    for (text, _) in given {
+        assert_eq!(score_text(&read, text), score_text(&model_of(&given, &pieces), text), "{text}");
+    }
+    for (list, words) in [("Psalm: 23", "may end in a weight"), ("ferry\tnoun\t2", "is not a weight")] {
+        let refusal = HotWords::read(lines(list)).unwrap_err().to_string();
+        assert!(refusal.contains(words), "{refusal}");
+    }
+}
+
+#[test]
 fn lists_are_read_as_people_save_them() {
     let (_, pieces) = byte_pieces();
     let list = "\u{feff}# names\r\n\r\n  Ab  \r\nb a :2\r\nroom 12\t0.5\r\n12:30\t\nba\t9\nBA\t-1";

@@ -8,6 +8,7 @@ use lugha::engine::decode::{Decoder, Settings};
 use lugha::engine::score::TextScorer;
 use lugha::lm::{Model, ScorerOptions};
 use lugha::text::Tokenizer;
+use lugha::topics::{Corpus, Split, TrainOptions, train};
 
 use crate::common::{assert_close, laws};
 use crate::ctc::{decoder, english, hear, lexicon, lines, lm, score_text, spell};
@@ -72,6 +73,36 @@ fn nothing_to_go_by_leaves_the_model_as_it_was() {
 }
 
 #[test]
+fn quotations_in_the_topics_text_do_not_make_their_language_its_own() {
+    let stop_words: Vec<String> = (0..100).map(|number| format!("yang{number}")).collect();
+    let own = format!("kapal laut {}", stop_words.join(" "));
+    let (mut corpus, monitor) = (Corpus::default(), Monitor::default());
+    let text = format!("{own} {own} {own} {own}\nthe boat and the tide\nuang harga toko\n").repeat(10);
+    corpus.read(lines(&text.replace("kapal laut ", "")), &Split::Lines(1), &monitor).unwrap();
+    corpus.read(lines(&"kapal laut\n".repeat(5)), &Split::Lines(1), &monitor).unwrap();
+    let training = TrainOptions { topics: 2, iterations: 20, stop_words, ..TrainOptions::default() };
+    let topics = TopicOptions::new(train(corpus, None, &training, &monitor).unwrap());
+    let start = |text: Option<&str>| {
+        let topics = Some(TopicOptions { text: text.map(String::from), ..topics.clone() });
+        warnings(|monitor| Session::new(None, &Adaptation { topics, ..Adaptation::default() }, monitor).unwrap())
+    };
+    let adapts = |session: &Session| {
+        let fitted = Fitted::new(session.clone(), Arc::new(english()), 0, &Default::default(), &monitor);
+        fitted.unwrap().language_part(1.0).unwrap().is_some()
+    };
+    // However long one language has lasted, the session follows a change to the other.
+    let mut session = start(None).0;
+    for (text, times, is_own) in [(AT_SEA, 1, false), (AT_SEA, 500, false), (&own[..], 2, true), (AT_SEA, 50, false)] {
+        (0..times).for_each(|_| session.observe(text).unwrap());
+        assert_eq!(adapts(&session), is_own, "{text}, {times} times");
+    }
+    for (text, is_own) in [(AT_SEA, false), ("", false), (&own[..], true), ("harga, toko", true)] {
+        let (session, heard) = start(Some(text));
+        assert_eq!((adapts(&session), heard.is_empty()), (is_own, is_own), "{text}: {heard}");
+    }
+}
+
+#[test]
 fn topics_decay_can_be_set_and_are_the_session_s_own() {
     let base = lm(&news());
     let topics = with_topics().topics.map(|topics| TopicOptions { half_life: 3.0, ..topics });
@@ -92,6 +123,8 @@ fn topics_decay_can_be_set_and_are_the_session_s_own() {
     for bad in [&[1.0][..], &[0.0, 0.0], &[-1.0, 2.0], &[f32::NAN, 1.0]] {
         assert!(first.set_topics(Some(bad)).is_err() && odds(&first) > 2.0 * plain);
     }
+    first.set_topics(Some(&[f32::MAX; 2])).unwrap();
+    assert_eq!(first.topics(), [0.5; 2]);
     first.set_topics(None).unwrap();
     assert!(odds(&first) < plain / 2.0);
     first.reset();
@@ -170,7 +203,10 @@ fn a_first_pass_gives_an_utterance_its_own_topics() {
     let session = Session::new(None, &Adaptation { topics, ..Adaptation::default() }, &Monitor::default()).unwrap();
     let (plain, said) = (decoder(&english(), &[], &Settings::default()), format!("{AT_SEA} {AT_SEA} [cb]oat"));
     assert!(hear_all(&plain, &[&said])[0].ends_with("coat"));
-    assert!(hear_all(&plain.with_session(&session, &Monitor::default()).unwrap(), &[&said])[0].ends_with("boat"));
+    let adapted = plain.with_session(&session, &Monitor::default()).unwrap();
+    assert!(hear_all(&adapted, &[&said])[0].ends_with("boat"));
+    let alone = adapted.decode(&spell(&english(), &said.replace(' ', "|")), english().len()).unwrap();
+    assert!(alone[0].text.ends_with("boat"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lugha::base::{Monitor, Precision};
-use lugha::engine::adapt::{HotWords, Session};
+use lugha::engine::adapt::{Adaptation, CacheOptions, HotWords, Session};
 use lugha::engine::translate::{Settings, Source, Translator};
 use lugha::engine::{OpenOptions, open};
 use lugha::lm::Model;
@@ -46,6 +46,22 @@ fn translation_adapts_through_each_document() {
     let lines = ["the boat", "the tide mast deck keel tide mast deck keel", "the boat", "", "the boat"];
     assert_eq!(translate(&Session::of(Some(base.clone())), &lines)[2], "the coat");
     assert_eq!(translate(&session(&base, &with_topics()), &lines), ["the coat", lines[1], "the boat", "", "the coat"]);
+}
+
+#[test]
+fn a_blank_line_keeps_the_topics_that_were_given() {
+    let cache = Some(CacheOptions { weight: 0.001, ..CacheOptions::default() });
+    let mut session = session(&lm(&(news() + "the coat\n")), &Adaptation { cache, ..with_topics() });
+    session.set_topic_text("the boat tide mast deck keel tide mast deck keel").unwrap();
+    assert_eq!(translate(&session, &["the boat", "", "the boat"]), ["the boat", "", "the boat"]);
+}
+
+#[test]
+fn blank_text_leaves_the_cache_of_a_subword_model_empty() {
+    let network = open(&checkout("tests/neural/fixtures/gpt2"), &OpenOptions::default()).unwrap();
+    let mut session = session(&network, &Adaptation { cache: Some(CacheOptions::default()), ..Adaptation::default() });
+    session.observe(" \n\t\n").unwrap();
+    assert_close(score_text(&model(&session), "a boat"), score_text(&network, "a boat"), 1e-4, "the score");
 }
 
 #[test]

@@ -43,14 +43,23 @@ fn check_weight(weight: f32) -> Result<f32> {
     Err(Error::bad_input(format!("a hot word's weight is {weight}; use -{WEIGHT_LIMIT} to {WEIGHT_LIMIT}")))
 }
 
-/// A line's phrase, and the weight that follows a tab or " :".
+/// A line's phrase and its weight, which follows a tab or " :", or is joined on as in "ferry:2" and "ferry,2".
 fn split_weight(line: &str) -> Result<(&str, f32)> {
-    let Some((phrase, weight)) = line.rsplit_once('\t').or_else(|| line.rsplit_once(" :")) else {
-        return Ok((line, 1.0));
-    };
-    let refusal =
-        |_| Error::bad_input(format!("{weight:?} is not a weight; write a phrase, a tab and a number such as 1.5"));
-    Ok((phrase, weight.trim().trim_start_matches(':').parse().map_err(refusal)?))
+    if let Some((phrase, weight)) = line.split_once('\t').or_else(|| line.rsplit_once(" :")) {
+        let refusal =
+            |_| Error::bad_input(format!("{weight:?} is not a weight; write a phrase, a tab and a number such as 1.5"));
+        return Ok((phrase, weight.trim().trim_start_matches(':').parse().map_err(refusal)?));
+    }
+    // After a digit, the mark is part of a time or a number.
+    let joined = line.rsplit_once([':', ',', ';']).filter(|(phrase, _)| !phrase.ends_with(char::is_numeric));
+    let Some((phrase, rest)) = joined else { return Ok((line, 1.0)) };
+    match rest.trim_start().parse::<f32>().ok().filter(|weight| weight.is_finite()) {
+        Some(weight) if !rest.starts_with(char::is_whitespace) => Ok((phrase, weight)),
+        Some(_) if line[phrase.len()..].starts_with(':') => Err(Error::bad_input(format!(
+            "{line:?} may end in a weight; if so, put a tab before that, and if not, leave out the colon"
+        ))),
+        _ => Ok((line, 1.0)),
+    }
 }
 
 #[derive(Default)]
@@ -100,8 +109,8 @@ impl HotWords {
         Ok(builder.finish())
     }
 
-    /// Reads a phrase a line, with its weight after a tab or " :" unless that is one. Blank lines, and those
-    /// that open with "# ", are passed over.
+    /// Reads a phrase a line, with its weight after a tab, a colon or a comma unless that is one. Blank lines,
+    /// and those that open with "# ", are passed over.
     pub fn read(mut lines: Lines) -> Result<Self> {
         let mut builder = Builder::default();
         while let Some(line) = lines.next_text()?.map(str::trim) {

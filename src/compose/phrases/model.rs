@@ -16,6 +16,8 @@ use crate::text::Token;
 
 /// Up to this many credits go into a row as entries, which spares a device from keeping tiny vectors.
 const FEW_CREDITS: usize = 32;
+/// About the most bytes of row parts that a model keeps. In a long list, each phrase's end has a large one.
+const ROW_PARTS_SIZE: usize = 64 << 20;
 /// How many of the phrases that were paid last are remembered, under [`Credit::Unrepeated`].
 const REMEMBERED: usize = 4;
 
@@ -40,7 +42,14 @@ pub struct PhraseModel {
     credits: Vec<f32>,
     credit: Credit,
     /// By the node before a token's head, and by whether the token opens a word.
-    row_parts: Mutex<HashMap<(u32, bool), RowPart>>,
+    row_parts: Mutex<RowParts>,
+}
+
+#[derive(Default)]
+struct RowParts {
+    parts: HashMap<(u32, bool), RowPart>,
+    /// In bytes.
+    size: usize,
 }
 
 /// The tokens whose heads lead to a node with credit: that credit, and the node.
@@ -163,8 +172,16 @@ impl PhraseModel {
         if self.credit == Credit::AtEnd || at.node == ASTRAY {
             return;
         }
-        let mut parts = self.row_parts.lock().unwrap_or_else(PoisonError::into_inner);
-        let RowPart { credits, nodes } = parts.entry((at.node, opens)).or_insert_with(|| self.row_part(at.node, opens));
+        let RowParts { parts, size } = &mut *self.row_parts.lock().unwrap_or_else(PoisonError::into_inner);
+        if *size > ROW_PARTS_SIZE {
+            (*parts, *size) = Default::default();
+        }
+        let RowPart { credits, nodes } = parts.entry((at.node, opens)).or_insert_with(|| {
+            let part = self.row_part(at.node, opens);
+            // Each token has its number, its credit and its node.
+            *size += size_of::<(RowPart, Vector)>() + 3 * size_of_val(&part.nodes[..]);
+            part
+        });
         let is_shared = nodes.len() > FEW_CREDITS;
         if is_shared {
             rows.add_vector(row, weight, credits);

@@ -37,7 +37,7 @@ pub struct TopicOptions {
 
 /// Mixes the frequencies of recent words, and of pairs of them, into the language model.
 #[derive(Clone, Copy, Debug, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table under the heading [cache]")]
 pub struct CacheOptions {
     /// The cache's share of the probability, from 0 to 0.9.
     pub weight: f32,

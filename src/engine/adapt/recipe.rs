@@ -31,7 +31,7 @@ struct Recipe {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "the heading [topics], and under it model = 'FILE'")]
 struct TopicsTable {
     model: PathBuf,
     power: Option<f32>,
@@ -42,7 +42,7 @@ struct TopicsTable {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "the heading [hot_words], and under it list = 'FILE'")]
 struct HotWordsTable {
     list: PathBuf,
     weight: Option<f32>,
@@ -79,6 +79,9 @@ impl Recipe {
         }
         if recipe.weights.is_some() && recipe.dev.is_some() {
             return refuse("give `weights`, or `dev` text to fit them on, but not both".into());
+        }
+        if recipe.paths().any(|named| named.as_os_str().is_empty()) {
+            return refuse("one of its paths is empty".into());
         }
         for named in recipe.paths().filter(|named| !named.as_os_str().as_encoded_bytes().starts_with(b"hf:")) {
             *named = path.parent().unwrap_or(Path::new("")).join(&named);
@@ -158,6 +161,8 @@ fn open_within(path: &Path, options: &OpenOptions, depth: usize) -> Result<Arc<d
 
 /// Opens the recipe at `path`.
 pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
+    // A fault in any recipe shows before a model is loaded.
+    files_of(path)?;
     open_within(path, options, 0)
 }
 
@@ -178,12 +183,14 @@ pub fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
 /// Describes the recipe at `path`, with its weights as they were fitted. If `verify`, its model files are checked.
 pub fn describe(path: &Path, verify: bool, monitor: &Monitor) -> Result<Description> {
     let session = Session::of(Some(open(path, &OpenOptions { monitor: monitor.clone(), ..OpenOptions::default() })?));
-    let Recipe { lm, topics, .. } = Recipe::read(path, 0)?;
+    let Recipe { lm, topics, weights, .. } = Recipe::read(path, 0)?;
     for file in lm.iter().chain(topics.iter().map(|topics| &topics.model)).filter(|file| verify && file.is_file()) {
         engine::describe(file, true, monitor)?;
     }
+    let is_used = |index: usize| weights.as_ref().and_then(|weights| weights.get(index)) != Some(&0.0);
+    let used = lm.iter().enumerate().filter(|&(index, _)| is_used(index));
     let metadata = serde_json::json!({
-        "models": lm.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "models": used.map(|(_, path)| path.to_string_lossy()).collect::<Vec<_>>(),
         "weights": session.weights(),
         "words": session.lm().map(|lm| lm.info().vocabulary().len()),
         "topics": session.topics().len(),

@@ -11,7 +11,7 @@ use crate::base::{Error, Monitor, Result};
 use crate::compose::cache::{Cache, Recent};
 use crate::compose::mixture::Mixture;
 use crate::lm::{Info, Model, add_responsibilities, weights_of};
-use crate::text::{Token, Units};
+use crate::text::{Token, Units, is_blank};
 
 /// Online, the weights that a mixture was given count as this many tokens.
 const PRIOR_TOKENS: f64 = 20.0;
@@ -120,7 +120,7 @@ impl Session {
         if let Some(info) =
             self.lm.as_ref().map(|lm| lm.info()).filter(|_| self.cache.is_some() || self.online.is_some())
         {
-            for line in text.lines() {
+            for line in text.lines().filter(|line| !is_blank(line.as_bytes())) {
                 let mut tokens = Vec::new();
                 tokens_of(info, line, &mut tokens)?;
                 if tokens.iter().any(|&token| Some(token) != info.unknown) {

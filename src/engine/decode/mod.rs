@@ -176,8 +176,11 @@ impl Decoder {
     }
 
     /// Decodes one utterance of `[frames, columns]` logits, log-probabilities or probabilities. There are
-    /// from one to `n_best` results, best first.
+    /// from one to `n_best` results, best first. It runs twice if the topics want a first pass.
     pub fn decode(&self, values: &[f32], columns: usize) -> Result<Vec<Hypothesis>> {
+        if self.learns() {
+            return Ok(self.decode_batch(&[values], columns, 1, &Monitor::default())?.remove(0));
+        }
         let mut stream = self.stream(&ScorerOptions::default())?;
         stream.push(values, columns)?;
         stream.finish()

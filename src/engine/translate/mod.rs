@@ -46,6 +46,8 @@ pub struct Translator {
     /// The translation models, with their weights.
     models: Vec<Part>,
     fitted: Fitted,
+    /// The session as it was given, from which each document starts.
+    opening: Session,
     lm_weight: f32,
     scorer_options: ScorerOptions,
     /// Over the models and whatever is fused with them. A session that learns needs a new one for each sentence.
@@ -95,6 +97,7 @@ impl Translator {
         let mut translator = Self {
             search: fused_search(&models, &parts, &scorer_options)?,
             models,
+            opening: fitted.session().clone(),
             fitted,
             lm_weight,
             scorer_options,
@@ -109,9 +112,10 @@ impl Translator {
     }
 
     /// Goes on from `session`, which must be of the translator's language model, or of none if it has none.
-    /// A session that learns does so from each line's best translation, and a blank line resets it.
+    /// A session that learns does so from each line's best translation, and is as it was given after a blank line.
     pub fn set_session(&mut self, session: Session, monitor: &Monitor) -> Result<()> {
-        self.fitted.set_session(session, monitor)?;
+        self.fitted.set_session(session.clone(), monitor)?;
+        self.opening = session;
         let parts = self.fitted.parts(self.lm_weight)?;
         self.search = fused_search(&self.models, &parts, &self.scorer_options)?;
         self.ban_invisible(!parts.is_empty());
@@ -183,7 +187,7 @@ impl Translator {
         for document in lines.split_inclusive(|line| line.sentences.is_empty()) {
             lists.extend(self.translate_together(document, monitor)?);
             if document.last().is_some_and(|line| line.sentences.is_empty()) {
-                self.fitted.reset();
+                self.fitted.set_session(self.opening.clone(), monitor)?;
             }
         }
         Ok(lists)
