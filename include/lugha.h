@@ -1420,7 +1420,8 @@ lugha_status lugha_translator_new(lugha_model *const *models,
                                   lugha_error **error);
 
 // Adapts the translator as `session` now stands. The session must be of its language model, or of none if it has
-// none. The translator goes on from a copy, which learns from each translation; a blank line resets that copy.
+// none. The translator goes on from a copy, which learns from each translation; after a blank line it starts
+// from the session as it was given.
 lugha_status lugha_translator_adapt(lugha_translator *translator,
                                     lugha_session *session,
                                     const lugha_monitor *monitor,
