@@ -117,6 +117,9 @@ fn no_file_is_lost_to_an_output() {
     folder.refuses("transcribe TINY --output-dir out a.wav talks", 1, "would be written to the same file");
     folder.refuses("transcribe TINY --output-dir talks a.wav", 2, "--overwrite");
     folder.refuses("transcribe TINY --output-dir talks --overwrite --lm-text talks/a.txt a.wav", 2, "is an input");
+    folder.write("hot.toml", "lm = 'hens.lugha'\nhot_words.list = 'talks/a.txt'");
+    folder.succeeds("ngram build talks/a.txt -o hens.lugha");
+    folder.refuses("transcribe TINY --output-dir talks --overwrite --lm hot.toml a.wav", 2, "is an input");
     folder.refuses("transcribe TINY --format srt a.wav talks", 2, "--output-dir");
     folder.refuses("transcribe TINY --lm-weight 1 a.wav", 2, "more weights");
     folder.refuses("transcribe TINY - -", 2, "only once");

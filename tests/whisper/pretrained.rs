@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use lugha::audio::Recording;
 use lugha::base::Monitor;
 use lugha::engine::OpenOptions;
+use lugha::engine::adapt::{HotWords, Session};
 use lugha::engine::network::{Speech, open_speech};
 use lugha::engine::transcribe::{Settings, Task, Transcriber, Transcript};
 use lugha::lm::Model;
@@ -81,6 +82,35 @@ fn times_follow_the_speech() {
         "{found:?}"
     );
     assert!(late[0].start > 3.0 && late[late.len() - 1].end < found[0].summary.seconds + 3.1);
+}
+
+#[test]
+#[cfg_attr(not(all(test_data, test_models)), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
+fn faint_speech_is_heard_alone_under_a_hum_after_loud_speech_and_beside_a_knock() {
+    let said = |number: u8, gain: f32| -> Vec<f32> {
+        let samples = samples(&format!("librispeech-test-other-a/1688-142285-000{number}.flac"));
+        samples.iter().map(|sample| gain * sample).collect()
+    };
+    let humming = (0..).zip(said(3, 0.2)).map(|(at, sample)| sample + 0.1 * (at as f32 * 0.047).sin()).collect();
+    let far = [said(3, 1.0), vec![0.0; 16_000], said(4, 0.03), vec![0.0; 16_000], said(5, 1.0)].concat();
+    let mut knocked = [vec![0.0; 32_000], said(3, 0.005)].concat();
+    (0..).zip(&mut knocked[62_000..62_800]).for_each(|(at, sample)| *sample = (at as f32 * 0.4).sin());
+    let found = hear(&[], &Settings::default(), &[said(3, 3e-4), humming, far, knocked]);
+    for (transcript, words) in found.iter().zip(["of himself", "of himself", "statement of having been", "really"]) {
+        assert!(transcript.text().contains(words), "{words}: {}", transcript.text());
+    }
+    assert!(found[3].segments[0].start > 1.9, "{:?}", found[3]);
+}
+
+#[test]
+#[cfg_attr(not(all(test_data, test_models)), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
+fn a_lower_case_hot_word_mends_a_name() {
+    let sounds = [samples("librispeech-test-other-a/1688-142285-0005.flac")];
+    let mut transcriber = Transcriber::new(&TINY, &[], &Settings::default(), 1, &Monitor::default()).unwrap();
+    let mut session = Session::of(None);
+    session.set_hot_words(HotWords::new([("helstone", 2.0)]).unwrap());
+    transcriber.set_session(session, &Monitor::default()).unwrap();
+    assert!(transcripts(&mut transcriber, &sounds)[0].text().ends_with(" at Helstone."));
 }
 
 #[test]

@@ -150,6 +150,25 @@ fn a_loop_is_cut_back_but_a_speaker_may_repeat() {
 }
 
 #[test]
+fn a_hypothesis_that_leaves_a_loop_early_does_not_win() {
+    // After a costly "a", it goes on saying "b c d", and may end after any "d".
+    let stutterer = Arc::new(Toy::with_rows(alphabet("a b c d"), |_, history| {
+        let mut row = vec![f32::NEG_INFINITY; 5];
+        match history.len() {
+            0 => row[1] = -5.0,
+            length => row[2 + (length - 1) % 3] = -0.01,
+        }
+        if history.last() == Some(&4) {
+            row[END as usize] = -2.0;
+        }
+        row
+    }));
+    let options = Options { beam: 12, length_penalty: 1.0, stop_loops: true, ..Options::default() };
+    let found = best(stutterer, 1, &options);
+    assert!(found.looped && found.tokens.len() <= 7, "{found:?}");
+}
+
+#[test]
 fn merging_on_letters_leaves_the_beam_to_other_words() {
     // "a" and "A" are likelier than "b", but only "b" goes on well. A comma may come before "c".
     let model = Arc::new(Toy::with_rows(alphabet("a A b c ,"), |_, history| {

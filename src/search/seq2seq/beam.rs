@@ -220,9 +220,17 @@ impl Beam {
         for row in (0..self.live.len()).rev() {
             history.clear();
             history.extend(self.history(row).take(self.length - self.forced));
-            let Some(repeats) = repeated_tail(&history) else { continue };
+            let Some((period, repeats)) = repeated_tail(&history) else { continue };
             let Live { mut link, mut total, .. } = self.live.remove(row);
             if row == 0 {
+                // One that left the same loop just before it showed would outrank this one, as repeats cost little.
+                let mut finished = std::mem::take(&mut self.finished);
+                finished.retain(|other| {
+                    let tokens: Vec<Token> = self.path(other.link).map(|link| link.token).collect();
+                    let own = &tokens[..tokens.len() - self.prompt - self.forced];
+                    !own.windows(2 * period).any(|part| part == &history[..2 * period])
+                });
+                self.finished = finished;
                 for _ in 0..repeats {
                     total -= f64::from(self.links[link].score);
                     link = self.links[link].parent;

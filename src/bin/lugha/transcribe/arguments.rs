@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lugha::engine::adapt::Session;
+use lugha::engine::adapt::{Session, files_of};
 use lugha::engine::network::{Speech, open_speech};
 use lugha::engine::transcribe::{Settings, Task};
 use lugha::lm::Model;
@@ -131,8 +131,10 @@ impl RecogniserArguments {
         Ok(Models { speech: open_speech(model, settings.language.as_deref(), &options)?, lms, session })
     }
 
-    /// The files that the options name, beside the audio.
-    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.model.iter().chain(self.lms.paths()).chain(&self.search.settings).chain(self.adapt.inputs())
+    /// The files that the options name, beside the audio, and those that recipes name.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        // What is wrong with a recipe is reported when it is opened, before anything is written.
+        let lms = self.lms.paths().flat_map(|path| files_of(path).unwrap_or_else(|_| vec![path.clone()]));
+        self.model.iter().chain(&self.search.settings).chain(self.adapt.inputs()).cloned().chain(lms).collect()
     }
 }

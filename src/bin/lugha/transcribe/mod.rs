@@ -72,7 +72,7 @@ fn within(monitor: &Monitor, files: usize) -> Monitor {
 pub fn run(Arguments { output, salvage, recogniser }: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let (monitor, settings) = (terminal.monitor(), recogniser.settings()?);
     let inputs = find(&recogniser.audio)?;
-    output.check(&inputs, recogniser.inputs(), terminal)?;
+    output.check(&inputs, recogniser.inputs().iter(), terminal)?;
     let mut failures = Failures { files: inputs.len(), errors: Vec::new() };
     if let Some(errors) = all_failures(&inputs) {
         errors.into_iter().for_each(|error| failures.add(error, terminal));

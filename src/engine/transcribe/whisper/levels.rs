@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::bands::stirs;
+
 /// Frames a second, as in Whisper's encoder.
 pub const FRAME_RATE: usize = 50;
 /// Samples in a frame, at 16 kHz.
@@ -11,6 +13,11 @@ pub const FRAME: usize = 320;
 const LEAST_POWER: f32 = 1e-10;
 /// Sound whose level stays within this many decibels is hiss or hum.
 const STEADY: f32 = 3.0;
+/// A click or a knock, which raises the level for fewer frames than this, counts for at most so many decibels
+/// more than the loudest sound that lasts.
+const CLICK: (usize, f32) = (12, 15.0);
+/// Faint speech stands this many decibels above the background round it.
+const FAINT: f32 = 12.0;
 /// Where there is no pause to cut at, the two sides share this many frames.
 const OVERLAP: usize = 4 * FRAME_RATE;
 
@@ -27,12 +34,16 @@ pub struct Levels {
     /// The background and the loudest moment, in decibels.
     floor: f32,
     peak: f32,
-    /// Whether all that is not digital silence is steady.
+    /// Whether all that is not digital silence is steady, in every band.
     is_steady: bool,
 }
 
 fn decibels(power: f32) -> f32 {
     10.0 * power.log10()
+}
+
+fn is_sounding(level: f32) -> bool {
+    level >= decibels(LEAST_POWER) + STEADY
 }
 
 impl Levels {
@@ -53,11 +64,14 @@ impl Levels {
         let mut sorted: Vec<f32> = (0..levels.len()).map(|frame| levels.around(frame, 2)).collect();
         sorted.sort_unstable_by(f32::total_cmp);
         if let Some(&peak) = sorted.last() {
-            (levels.floor, levels.peak) = (sorted[sorted.len() / 20], peak);
-            let sounding = &sorted[sorted.partition_point(|&level| level < decibels(LEAST_POWER) + STEADY)..];
+            let lasting = sorted[sorted.len().saturating_sub(CLICK.0)];
+            (levels.floor, levels.peak) = (sorted[sorted.len() / 20], peak.min(lasting + CLICK.1));
+            let sounding = &sorted[sorted.partition_point(|&level| !is_sounding(level))..];
             // Under a second, one vowel may be steady too.
-            levels.is_steady =
-                sounding.is_empty() || sounding.len() >= FRAME_RATE && peak - sounding[sounding.len() / 20] < STEADY;
+            let is_level = sounding.len() >= FRAME_RATE && peak - sounding[sounding.len() / 20] < STEADY;
+            let frames = samples.chunks_exact(FRAME).zip(&levels.power);
+            let frames = frames.filter(|&(_, &power)| is_sounding(decibels(power))).map(|(frame, _)| frame);
+            levels.is_steady = sounding.is_empty() || is_level && !stirs(frames);
         }
         levels
     }
@@ -92,6 +106,23 @@ impl Levels {
     pub fn loud(&self, frames: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
         let least = 10f32.powf(self.threshold() / 10.0);
         frames.filter(move |&frame| self.power[frame] > least)
+    }
+
+    /// The frames of clicks, each with the gain that brings it near the other sound.
+    pub fn clicks(&self) -> impl Iterator<Item = (usize, f32)> {
+        // No other frame is this far above the peak, which is a mean of five.
+        let most = 10.0 * 10f32.powf(self.peak / 10.0);
+        let over = self.power.iter().enumerate().filter(move |&(_, &power)| power > most);
+        over.map(move |(frame, power)| (frame, (most / power).sqrt()))
+    }
+
+    /// How many of `frames` stand out from their own background, however loud the sound before and after them is.
+    pub fn stirring(&self, frames: Range<usize>) -> usize {
+        let mut levels: Vec<f32> = self.power[frames].iter().map(|&power| decibels(power)).collect();
+        levels.retain(|&level| is_sounding(level));
+        levels.sort_unstable_by(f32::total_cmp);
+        let Some(background) = levels.get(levels.len() / 10) else { return 0 };
+        levels.len() - levels.partition_point(|&level| level <= background + FAINT)
     }
 
     /// Cuts at the best pause among `frames`, which may not be empty. No window ends after `frames` does.

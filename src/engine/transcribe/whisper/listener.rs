@@ -169,7 +169,7 @@ impl Listener {
         let count = 1 + self.config.languages.len();
         for (window, _) in &new {
             self.features.clear();
-            self.mel.compute(&window.samples, &mut self.features);
+            self.mel.compute(&window.audible(), &mut self.features);
             self.features.truncate(2 * self.config.positions * self.config.mel_bins);
             let state =
                 shared.scorer.start(&Context { prompt: &opening, frames: &self.features, ..Context::default() })?;

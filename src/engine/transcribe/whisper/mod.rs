@@ -3,6 +3,7 @@
 //! Recordings are cut into windows of up to 30 seconds, which are decoded in batches, without timestamp
 //! tokens and without the text before them. Word times come from the decoder's attention.
 
+mod bands;
 mod decoder;
 mod fusion;
 mod join;

@@ -87,6 +87,9 @@ impl Reading {
                 attached: word.attached,
             }
         });
+        // Whisper passes over a far speaker beside a near one, and hears both if it is given them apart.
+        let has_gap =
+            has_gap || bounds.windows(2).any(|token| window.levels.stirring(token[0]..token[1]) > LONGEST_TOKEN);
         let doubt =
             if hypothesis.looped || hypothesis.truncated { Some(Doubt::Broken) } else { has_gap.then_some(Doubt::Gap) };
         Self { words: words.collect(), doubt, language: Some(language.clone()) }

@@ -11,6 +11,9 @@ use crate::base::{Error, Monitor, Result};
 /// The last window of a recording is at least this many frames long: Whisper invents words for a scrap.
 const LEAST_REST: usize = 5 * FRAME_RATE;
 
+/// Whisper's features lose the detail of sound whose highest sample is below this.
+const LEAST_PEAK: f32 = 0.005;
+
 /// A stretch of one recording.
 pub struct Window {
     pub recording: usize,
@@ -23,6 +26,20 @@ pub struct Window {
 impl Window {
     fn new(recording: usize, start: u64, samples: &[f32]) -> Self {
         Self { recording, start, samples: samples.to_vec(), levels: Levels::of(samples) }
+    }
+
+    /// Its samples as the network should hear them. Its features span 80 dB from the loudest moment, so clicks are
+    /// turned down, and they have a floor, so faint sound is turned up.
+    pub fn audible(&self) -> Vec<f32> {
+        let mut samples = self.samples.clone();
+        for (frame, gain) in self.levels.clicks() {
+            samples[frame * FRAME..].iter_mut().take(FRAME).for_each(|sample| *sample *= gain);
+        }
+        let peak = samples.iter().map(|sample| sample.abs()).fold(f32::EPSILON, f32::max);
+        if peak < LEAST_PEAK {
+            samples.iter_mut().for_each(|sample| *sample *= LEAST_PEAK / peak);
+        }
+        samples
     }
 
     /// What tells it from every other window of a run.
