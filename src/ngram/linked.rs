@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::parts::{self, cut};
 use super::tables::Tables;
-use super::{Layout, NgramModel};
+use super::{END, Layout, NgramModel};
 use crate::base::{ArrayBuilder, Error, Monitor, Result, Threads};
 use crate::lm::Model;
 use crate::text::Token;
@@ -85,12 +85,26 @@ impl Linked {
     }
 
     /// The n-grams of `model`. If its contexts may not sum to one, as after quantisation, they are scaled to.
+    /// If it lacks `</s>`, that gets no probability.
     pub fn of_model(model: &NgramModel, threads: &Threads, monitor: &Monitor) -> Result<Self> {
         let mut linked = Self::new(model.tables(monitor)?, threads, monitor)?;
+        if model.lacks_end() {
+            linked.tables.orders[0].scores[END as usize] = f32::NEG_INFINITY;
+        } else if !model.info().normalised {
+            monitor.note("the model's probabilities do not sum to one, so they are scaled to");
+        }
         if !model.info().normalised || model.layout() != Some(Layout::Fast) {
             linked.normalise(Repair::Scale, threads, monitor)?;
         }
         Ok(linked)
+    }
+
+    /// The tables. If their source `lacks_end`, ending a sentence costs nothing again, as it did there.
+    pub fn into_tables(mut self, lacks_end: bool) -> Tables {
+        if lacks_end {
+            (self.tables.orders[0].scores[END as usize], self.tables.normalised) = (0.0, false);
+        }
+        self.tables
     }
 
     pub fn order(&self) -> usize {

@@ -1,7 +1,5 @@
 //! The n-gram model: a vocabulary and stored n-grams, from a container or a KenLM binary.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -13,7 +11,7 @@ use super::scorer::NgramScorer;
 use super::storage::{Layout, Storage};
 use super::tables::Tables;
 use super::{END, KIND, MARKERS, START, State, UNKNOWN, arpa, fast};
-use crate::base::{Bytes, Container, Device, Error, Monitor, Result, Threads, write_text_atomically};
+use crate::base::{Bytes, Container, Device, Error, LoadMode, Monitor, Result, Threads, write_text_atomically};
 use crate::lm::backoff::Backoff;
 use crate::lm::expectation::Excesses;
 use crate::lm::{Info, Lookup, Model, Scorer, ScorerOptions, Vector, check_batch};
@@ -191,19 +189,18 @@ impl NgramModel {
     }
 
     /// Fails if [`Self::save`] would not know what to write to `path`, so that a caller can ask before the work.
-    /// It also fails if that would replace a file that neither its name nor its bytes show to be a model.
+    /// It also fails if that would replace a file that neither its name nor its bytes show to be such a model.
     pub fn check_output(path: &Path) -> Result<()> {
         let is_named =
             is_arpa_name(path)? || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("lugha"));
-        let mut start = Vec::new();
-        if !is_named && path.is_file() {
-            let read = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
-            read.map_err(|cause| Error::io(path.display(), &cause))?;
-        }
-        if start.is_empty() || Container::has_magic(&start) {
+        if is_named || is_vacant(path) {
             return Ok(());
         }
-        let message = "this file exists and is no .lugha model; remove it, or name the output .lugha or .arpa";
+        if Container::parse(&Bytes::open(path, LoadMode::Map)?).is_ok_and(|old| old.kind() == KIND) {
+            return Ok(());
+        }
+        let message =
+            "this file exists and is no .lugha model of n-grams; remove it, or name the output .lugha or .arpa";
         Err(Error::invalid(message).at(path.display()))
     }
 
@@ -250,6 +247,11 @@ impl NgramModel {
         Ok(())
     }
 
+    /// Whether the model is from an ARPA file without `</s>`, so that its score of zero for that is no probability.
+    pub(super) fn lacks_end(&self) -> bool {
+        self.counts()[0] > MARKERS.len() as u64 && self.step(&State::default(), END).0 == 0.0
+    }
+
     pub(super) fn unigram_vector(&self) -> &Arc<Vector> {
         self.unigrams.get_or_init(|| {
             let mut scores = Vec::with_capacity(self.info.vocabulary().len());
@@ -257,6 +259,11 @@ impl NgramModel {
             Vector::dense(scores)
         })
     }
+}
+
+/// Whether writing to `path` would replace no data.
+pub(super) fn is_vacant(path: &Path) -> bool {
+    !path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0)
 }
 
 /// Whether [`NgramModel::save`] writes ARPA to `path`. It fails for a compressed name of any other kind.

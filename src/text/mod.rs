@@ -13,4 +13,4 @@ pub use lines::{Block, Lines, read_to_string};
 pub use segmenter::Segmenter;
 pub use tokenizer::{Tokenizer, Units};
 pub use vocabulary::{Token, Vocabulary};
-pub use words::{WordTokenizer, is_blank, nfc, words};
+pub use words::{WordTokenizer, is_blank, nfc, without_markers, words};

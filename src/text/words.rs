@@ -17,6 +17,17 @@ pub fn is_blank(line: &[u8]) -> bool {
     words(line).next().is_none()
 }
 
+/// `line` without a `<s>` for its first word or a `</s>` for its last, which a subword tokeniser would spell out.
+pub fn without_markers(line: &str) -> &str {
+    const BLANKS: [char; 2] = [' ', '\t'];
+    let start = line.trim_start_matches(BLANKS);
+    let (first, rest) = start.split_once(BLANKS).unwrap_or((start, ""));
+    let line = if first.eq_ignore_ascii_case("<s>") { rest.trim_start_matches(BLANKS) } else { line };
+    let end = line.trim_end_matches(BLANKS);
+    let (rest, last) = end.rsplit_once(BLANKS).unwrap_or(("", end));
+    if last.eq_ignore_ascii_case("</s>") { rest.trim_end_matches(BLANKS) } else { line }
+}
+
 /// `text` in Unicode normal form C, borrowed if it already is.
 pub fn nfc(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {

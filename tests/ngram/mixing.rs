@@ -119,7 +119,40 @@ fn mistakes_are_named() {
     for (dev, part) in [("", "no word"), ("zebra\n", "no word"), (&arpa_text(&lower)[..], "ARPA model")] {
         assert_error(fit_mix_weights(&[&lower, &upper], lines(dev), &Monitor::default()), &[part]);
     }
-    let (monitor, log) = listener();
-    mix(&[&lower, &upper], &[1.0, 1.0], &MixOptions::default(), &monitor).unwrap();
-    assert!(log.lock().unwrap().contains("letter case"), "{log:?}");
+}
+
+#[test]
+fn unlike_letter_case_gives_a_warning() {
+    let text = "the cat , the dog .\n1 , 2 , 3 .\n";
+    for segmenter in [None, Some(Segmenter::characters())] {
+        let model =
+            |text: &str| try_estimate(text, &EstimateOptions { segmenter: segmenter.clone(), ..options(3, &[]) });
+        for (other, warns) in [(&text.to_uppercase()[..], true), (THREE_SENTENCES, false)] {
+            let (monitor, log) = listener();
+            mix(&[&model(text).unwrap(), &model(other).unwrap()], &[1.0, 1.0], &MixOptions::default(), &monitor)
+                .unwrap();
+            assert_eq!(log.lock().unwrap().contains("letter case"), warns, "{segmenter:?}: {other}");
+        }
+    }
+}
+
+/// A bigram that sums to one without sentence markers.
+pub const ENDLESS: &str =
+    "\\data\\\n\\1-grams:\n-0.30103 the -0.30103\n-0.30103 cat\n\\2-grams:\n-0.1249387 the cat\n\\end\\\n";
+
+#[test]
+fn a_model_without_an_end_marker_gives_it_nothing() {
+    let (endless, whole) = (from_arpa(ENDLESS).unwrap(), estimated(THREE_SENTENCES, 2));
+    let probability =
+        |model: &NgramModel, word: &str| 10_f64.powf(Twin::parse(&arpa_text(model)).score(&[word.into()]));
+    let both = mixed(&[&endless, &whole], &[1.0, 1.0]).unwrap();
+    assert_normalised(&Twin::parse(&arpa_text(&both)));
+    for (word, own) in [("</s>", 0.0), ("the", 0.5)] {
+        assert!((2.0 * probability(&both, word) - own - probability(&whole, word)).abs() < 1e-5, "{word}");
+    }
+    let alone = mixed(&[&endless, &whole], &[1.0, 0.0]).unwrap();
+    Twin::parse(&arpa_text(&alone)).assert_same(&Twin::parse(&arpa_text(&endless)), 1e-4);
+    // Free ends would give it nearly all the weight.
+    let weights = fit_mix_weights(&[&endless, &whole], lines("the\ncat\n"), &Monitor::default()).unwrap();
+    assert!(weights[0] < 0.5, "{weights:?}");
 }

@@ -4,7 +4,7 @@ use lugha::ngram::{Layout, PruneOptions, PruneTarget, prune};
 use lugha::text::Segmenter;
 
 use crate::estimation::random_text;
-use crate::mixing::assert_normalised;
+use crate::mixing::{ENDLESS, assert_normalised};
 use crate::twin::{Ngram, Twin};
 use crate::*;
 
@@ -116,4 +116,11 @@ fn a_size_is_met_in_each_layout_whatever_the_threads() {
     assert_error(pruned(&model, PruneTarget::Size(100)), &["words alone", "100"]);
     assert_error(pruned(&model, PruneTarget::Ngrams(3)), &["unigrams"]);
     assert_error(pruned(&model, PruneTarget::Threshold(-1.0)), &["threshold"]);
+}
+
+#[test]
+fn a_model_without_an_end_marker_keeps_its_values() {
+    let model = from_arpa(ENDLESS).unwrap();
+    let kept = pruned(&model, PruneTarget::Threshold(0.0)).unwrap();
+    Twin::parse(&arpa_text(&kept)).assert_same(&Twin::parse(&arpa_text(&model)), 1e-4);
 }

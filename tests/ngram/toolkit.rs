@@ -34,6 +34,9 @@ fn counts_merge_and_models_mix_and_shrink() {
         assert!((5700..=6000).contains(&read(name).len()), "{name}: {}", read(name).len());
     }
 
+    run("prune c.lugha --threshold 1e-3 -o d.lugha", "");
+    assert!(output(folder.path(), "info d.lugha", "").contains("compact"));
+
     run("build --tokenizer characters -o letters.lugha", THREE_SENTENCES);
     assert_eq!(output(folder.path(), "score --lm letters.lugha --per token", "a cat\n").lines().count(), 7);
 }
@@ -43,6 +46,7 @@ fn mistakes_give_a_status_and_leave_files_alone() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("text"), THREE_SENTENCES).unwrap();
     output(folder.path(), "ngram build text -o a.arpa", "");
+    output(folder.path(), "ngram build text -o a.bin", "");
     output(folder.path(), "ngram count text -o a.counts", "");
     for (arguments, expected, part) in [
         ("build text -o b.lugha --memory 256", 2, "1M"),
@@ -56,6 +60,13 @@ fn mistakes_give_a_status_and_leave_files_alone() {
         ("build --counts a.counts -o a.counts", 2, "both read and written"),
         ("count text -o b.arpa", 2, "neither ARPA"),
         ("count -o text", 2, "exists"),
+        ("count text -o b.lugha", 2, "part1.counts"),
+        ("count text -o a.bin", 2, "holds no counts"),
+        ("build text -o a.counts", 2, "exists"),
+        ("build text --prune 0 0 1 -o b.lugha", 2, "commas"),
+        ("mix a.arpa a.bin --weights 0.7 0.3 -o b.lugha", 2, "commas"),
+        ("mix a.arpa --weights 1 -o b.lugha", 2, "two models"),
+        ("convert a.arpa --unknown-log10 -5 -o a.bin", 0, "ignored"),
         ("mix a.arpa a.arpa -o b.lugha", 2, "--weights"),
         ("mix a.arpa a.arpa --weights 1 -o b.lugha", 2, "1 weights for 2"),
         ("mix a.arpa a.counts --weights 1,1 -o b.lugha", 1, "a.counts"),
@@ -67,7 +78,7 @@ fn mistakes_give_a_status_and_leave_files_alone() {
         let (status, _, messages) = lugha(folder.path(), &format!("ngram {arguments}"), b"");
         assert!(status == expected && messages.contains(part), "{arguments}: {status} {messages}");
     }
-    assert_eq!(names(folder.path()), ["a.arpa", "a.counts", "text"]);
+    assert_eq!(names(folder.path()), ["a.arpa", "a.bin", "a.counts", "text"]);
 }
 
 /// A limit on the size of files stands in for a full disk. Unless its signal is ignored, it kills in mid-write.

@@ -82,7 +82,9 @@ impl Twin {
             _ => shift - f64::from(random.u16(..3000)) / 1000.0,
         };
         let entry = |ngram: Ngram| {
-            let values = (value(0.0, 1), if ngram.len() < order { value(0.5, 25) } else { 0.0 });
+            // A score of zero for </s> alone would stand for a model that lacks it.
+            let values =
+                (value(0.0, u8::from(ngram != ["</s>"])), if ngram.len() < order { value(0.5, 25) } else { 0.0 });
             (ngram, values)
         };
         Self { order, ngrams: listed.into_iter().map(entry).collect() }

@@ -39,6 +39,8 @@ fn lists_as_people_keep_them_give_their_words() {
     {
         assert_eq!(read_word_list(lines(list)).unwrap(), ["a", "b"], "{list:?}");
     }
+    assert_eq!(read_word_list(lines("     12 a\n      9 \n      7 1\n")).unwrap(), ["a", "1"]);
+    assert_eq!(read_word_list(lines("1 12\n2 7\n")).unwrap(), ["1", "2"]);
     assert_error(read_word_list(lines("\n")), &["empty"]);
     assert_error(read_word_list(lines(b"a\ncaf\xe9\n")), &["text:2", "UTF-8"]);
     assert_error(read_word_list(lines(arpa_text(&estimated("a", 2)))), &["ARPA model"]);

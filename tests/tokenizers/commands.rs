@@ -30,6 +30,30 @@ fn trains_encodes_and_decodes() {
     folder.refuses("tokenizer train train -o a.json --kind unigram", 2, ".model");
     folder.refuses("tokenizer train train -o a.json --size 100", 1, "256");
     folder.refuses("tokenizer train -o text train", 2, "text exists");
+    folder.refuses("tokenizer train train -o a.codes.gz", 2, "compressed");
+}
+
+#[test]
+fn decomposed_training_text_comes_back_from_numbers() {
+    let folder = Folder::with(&[("text", "o\u{323}mo\u{323} mi\u{301}\no\u{323}mo\u{323} wa\n")]);
+    for kind in ["unigram", "sentencepiece-bpe", "characters"] {
+        folder.run(&format!("tokenizer train text -o a.model --kind {kind} --size 20"));
+        std::fs::write(folder.path("ids"), folder.run("tokenizer encode a.model --ids text")).unwrap();
+        assert_eq!(folder.run("tokenizer decode a.model --ids ids").as_bytes(), folder.read("text"), "{kind}");
+    }
+    folder.refuses("tokenizer encode a.model text", 0, "NFC");
+}
+
+#[test]
+fn markers_around_lines_are_not_cut_into_pieces() {
+    let wrapped = "<s> the Work </s>\n <S>\tthe <s> Licensor  </S> \nof the Work </s>\n";
+    let folder = Folder::with(&[("bare", "the Work\nthe <s> Licensor\nof the Work\n"), ("wrapped", wrapped)]);
+    let [bare, wrapped] = ["bare", "wrapped"].map(|text| {
+        folder.run(&format!("tokenizer train {text} -o a.json --size 270"));
+        folder.run(&format!("ngram build {text} --tokenizer a.json -o lm.lugha"));
+        (folder.read("lm.lugha"), folder.json(&format!("score --lm lm.lugha {text} --json")))
+    });
+    assert!(bare == wrapped);
 }
 
 #[test]

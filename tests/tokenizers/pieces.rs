@@ -49,9 +49,8 @@ fn sentencepiece_models_are_applied_alike_and_trained_as_well() {
         let ours = parsed(trained(&licence(), method, 300));
         assert_eq!(ours.numbered().unwrap().vocabulary().len(), 300);
         let count: usize = licence().lines().map(|line| split(&ours, line).split_whitespace().count()).sum();
-        // On so little text, the unigram model needs 8% fewer pieces than SentencePiece's.
         let ratio = count as f64 / expected()[name]["count"].as_f64().unwrap();
-        assert!((0.9..1.02).contains(&ratio), "{name}: {ratio}");
+        assert!((0.98..1.02).contains(&ratio), "{name}: {ratio}");
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lugha::base::{Monitor, Threads, write_atomically};
 use lugha::text::subwords::{Method, WordCounts};
-use lugha::text::{Segmenter, Token, Tokenizer, is_blank};
+use lugha::text::{Segmenter, Token, Tokenizer, is_blank, nfc};
 use lugha::{Error, Result};
 
 use crate::common::{Failure, Terminal, lines_of, or_standard_input};
@@ -98,6 +98,12 @@ fn train(
     if named.is_some() && !fits(&kind) {
         return Err(Failure::Usage(format!("this kind of tokeniser is a .{} file, not a .{ending}", endings[0])));
     }
+    if lugha::ngram::is_arpa_name(&output).unwrap_or(true) {
+        return Err(Failure::Usage(format!(
+            "a tokeniser is neither ARPA nor compressed; end its name in .{}",
+            endings[0]
+        )));
+    }
     check_output(&output, endings, &text)?;
     let words = WordCounts::read(or_standard_input(text).iter().map(|path| lines_of(path)), monitor)?;
     let file = words.train(method, size, monitor)?;
@@ -131,8 +137,8 @@ fn apply(given: &Apply, encodes: bool, monitor: &Monitor) -> Result<(), Failure>
     let segmenter = Segmenter::open(&given.tokenizer)?;
     let unnumbered = || Failure::Usage("this kind of tokeniser does not number its pieces; leave --ids out".into());
     let numbered = given.ids.then(|| segmenter.numbered().ok_or_else(unnumbered)).transpose()?;
-    let lost = std::sync::Once::new();
-    each_line(given, |line| match (numbered, encodes) {
+    let (lost, uncomposed) = (std::sync::Once::new(), std::sync::Once::new());
+    let convert = |line: &str| match (numbered, encodes) {
         _ if is_blank(line.as_bytes()) => Ok(String::new()),
         (None, true) => {
             let mut pieces = String::new();
@@ -157,6 +163,14 @@ fn apply(given: &Apply, encodes: bool, monitor: &Monitor) -> Result<(), Failure>
             };
             segmenter.join(line.split_ascii_whitespace().map(name).collect::<Result<Vec<_>>>()?)
         }
+    };
+    each_line(given, |line| {
+        if encodes && !uncomposed.is_completed() && nfc(line) != line {
+            uncomposed.call_once(|| {
+                monitor.warn("some text is not in Unicode NFC, and is cut as it is; training and n-grams use NFC")
+            });
+        }
+        convert(line)
     })
 }
 

@@ -14,7 +14,7 @@ use super::adapt::{Session, is_look_up};
 use crate::base::{Error, Monitor, Result, Threads};
 use crate::lm::{Candidate, Context, Info, Model, Rows, ScorerOptions};
 use crate::ngram::model_kind;
-use crate::text::{Block, Lines, Token, Units, is_blank, nfc, words};
+use crate::text::{Block, Lines, Token, Units, is_blank, nfc, without_markers, words};
 
 /// [`SentenceScorer::score`], once.
 pub fn score_sentences(
@@ -205,6 +205,7 @@ fn encode_block<'a>(info: &Info, block: &'a Block, name: &'a str) -> Result<Vec<
         let (number, text) = line?;
         let mut line = ScoredLine { number, ..ScoredLine::default() };
         if !is_blank(text.as_bytes()) {
+            let text = if info.tokenizer.units() == Units::Pieces { without_markers(text) } else { text };
             let encoded =
                 info.tokenizer.encode(text, &mut line.tokens).and_then(|()| check_length(info, line.tokens.len()));
             encoded.map_err(|error| error.at(format_args!("{name}:{number}")))?;

@@ -20,7 +20,7 @@ pub use options::EstimateOptions;
 pub use shard::Shard;
 pub use words::read_word_list;
 
-use super::model::is_arpa_name;
+use super::model::{is_arpa_name, is_vacant};
 use super::tables::Tables;
 use super::{NgramModel, arpa};
 use crate::base::{Error, Monitor, Pool, Result, Scratch, Spool, Threads, is_held_in_memory, write_text_atomically};
@@ -137,11 +137,15 @@ impl<'a> Estimator<'a> {
 
     /// Fails if [`Self::save_counts`] should not write to `path`, so that a caller can ask before the work.
     pub fn check_counts_output(path: &Path) -> Result<()> {
-        if is_arpa_name(path).unwrap_or(true) {
-            let message = "counts are neither ARPA nor compressed; choose a name such as part1.counts";
-            return Err(Error::invalid(message).at(path.display()));
-        }
-        NgramModel::check_output(path)
+        let ends_in = |ending: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+        let fault = if is_arpa_name(path).unwrap_or(true) || ends_in("lugha") {
+            "counts are neither ARPA nor a .lugha model, and are not compressed"
+        } else if ends_in("counts") || is_vacant(path) || Shard::open(path).is_ok() {
+            return Ok(());
+        } else {
+            "this file exists and holds no counts"
+        };
+        Err(Error::invalid(format!("{fault}; choose a name such as part1.counts")).at(path.display()))
     }
 
     /// Writes the counts of text, for [`Self::from_counts`]. Words are capped and n-grams pruned there, by the merged counts.

@@ -4,7 +4,7 @@ use super::words::Census;
 use crate::base::{Container, Error, Monitor, Pool, Result, Scratch, Spool, Threads, try_reserve};
 use crate::ngram::numbering::Numbering;
 use crate::ngram::{END, MARKERS, START, UNKNOWN, model_kind};
-use crate::text::{Block, Lines, Segmenter, Token, nfc, words};
+use crate::text::{Block, Lines, Segmenter, Token, nfc, without_markers, words};
 
 const BLOCK_SIZE: usize = 1 << 18;
 const BLOCKS_PER_THREAD: usize = 4;
@@ -91,8 +91,9 @@ fn encode(
         let (number, line) = line?;
         let mut line = &*nfc(line);
         if let Some(segmenter) = segmenter {
-            pieces.clear();
-            segmenter.split(line, &mut pieces).map_err(|error| error.at(format_args!("{name}:{number}")))?;
+            segmenter
+                .split(without_markers(line), &mut pieces)
+                .map_err(|error| error.at(format_args!("{name}:{number}")))?;
             line = &pieces;
         }
         try_reserve(&mut tokens, line.len() / 2 + 2)?;

@@ -14,9 +14,12 @@ use crate::text::{Lines, Segmenter, Token, Vocabulary, nfc, words};
 const PER_WORD: usize = 112;
 
 /// Reads a list for [`EstimateOptions::vocabulary`]. Each line gives its first word, so that counts, a
-/// lexicon or Kaldi's `words.txt` serve too. A list of one line gives all its words.
+/// lexicon or Kaldi's `words.txt` serve too. A list of one line gives all its words, and one from `uniq -c`
+/// those after the counts.
 pub fn read_word_list(mut lines: Lines) -> Result<Vec<String>> {
     let (name, mut list, mut first_line) = (lines.name().to_owned(), Vec::new(), None);
+    // The second fields, for as long as every line is a count and at most one word.
+    let (mut after_counts, is_count) = (Some(Vec::new()), |field: &str| field.parse::<u64>().is_ok());
     while let Some(block) = lines.next_block(1 << 18)? {
         if let Some(kind) = model_kind(&block).filter(|_| list.is_empty()) {
             return Err(Error::bad_input(format!("this is {kind}, not a list of words")).at(name));
@@ -24,10 +27,16 @@ pub fn read_word_list(mut lines: Lines) -> Result<Vec<String>> {
         for line in block.text_lines(&name) {
             let mut fields = words(line?.1.as_bytes()).map(|word| String::from_utf8_lossy(word).into_owned());
             if let Some(word) = fields.next() {
+                let rest: Vec<_> = fields.collect();
+                after_counts.take_if(|_| !is_count(&word) || rest.len() > 1);
+                after_counts.iter_mut().for_each(|words| words.extend(rest.first().cloned()));
                 list.push(word);
-                first_line.get_or_insert_with(|| fields.collect::<Vec<_>>());
+                first_line.get_or_insert(rest);
             }
         }
+    }
+    if let Some(words) = after_counts.filter(|words| words.iter().any(|word| !is_count(word))) {
+        return Ok(words);
     }
     match first_line {
         None => return Err(Error::bad_input("the list of words is empty").at(name)),

@@ -65,7 +65,8 @@ pub fn mix(models: &[&NgramModel], weights: &[f64], options: &MixOptions, monito
     let tables = union(models, weights, &threads, monitor)?;
     let mut mixed = Linked::new(tables, &threads, monitor)?;
     mixed.normalise(Repair::Backoffs, &threads, monitor)?;
-    let model = NgramModel::from_tables(&{ mixed }.tables, options.layout, &threads, monitor)?;
+    let lacks_end = models.iter().zip(weights).all(|(model, &weight)| weight == 0.0 || model.lacks_end());
+    let model = NgramModel::from_tables(&mixed.into_tables(lacks_end), options.layout, &threads, monitor)?;
     model.with_segmenter(models[0].segmenter())
 }
 
@@ -78,20 +79,33 @@ struct Part {
     inner: Vec<Option<Token>>,
 }
 
+/// The words with letters that the text of `model` had, and their probabilities. A model over pieces lists unseen
+/// ones too, which are as likely as its unknown word.
+fn seen_words<'a>(model: &'a NgramModel, tables: &'a Tables) -> impl Iterator<Item = (usize, f32)> + 'a {
+    let scores = &tables.orders[0].scores;
+    let floor = model.segmenter().map_or(f32::NEG_INFINITY, |_| scores[UNKNOWN as usize]);
+    (MARKERS.len()..scores.len()).filter(move |&word| scores[word] > floor).filter_map(move |word| {
+        let name = String::from_utf8_lossy(tables.vocabulary.word(word as Token));
+        let text = model.segmenter().and_then(|segmenter| segmenter.join([&*name]).ok());
+        text.as_deref().unwrap_or(&name).contains(char::is_alphabetic).then(|| (word, scores[word].exp()))
+    })
+}
+
 /// All n-grams of `models` with their mixed scores, and no back-offs yet.
 fn union(models: &[&NgramModel], weights: &[f64], threads: &Threads, monitor: &Monitor) -> Result<Tables> {
     let (mut all, mut parts, total) = (Numbering::default(), Vec::new(), weights.iter().sum::<f64>());
+    let mut is_seen = Vec::new();
     for ((model, weight), number) in models.iter().zip(weights).zip(1..).filter(|((_, weight), _)| **weight > 0.0) {
         let linked =
             Linked::of_model(model, threads, monitor).map_err(|error| error.at(format_args!("model {number}")))?;
-        let before = all.words.len();
         let outer: Vec<Token> = linked.tables.vocabulary.iter().map(|word| all.get_or_add(word)).collect();
         let (mut shared, mut whole) = (0.0, 0.0);
-        for (&word, &score) in outer.iter().zip(&*linked.tables.orders[0].scores).skip(MARKERS.len()) {
-            whole += score.exp();
-            shared += if (word as usize) < before { score.exp() } else { 0.0 };
+        is_seen.resize(all.words.len(), false);
+        for (word, probability) in seen_words(model, &linked.tables) {
+            whole += probability;
+            shared += if std::mem::replace(&mut is_seen[outer[word] as usize], true) { probability } else { 0.0 };
         }
-        if before > 0 && shared < 0.1 * whole {
+        if !parts.is_empty() && shared < 0.1 * whole {
             monitor.warn(format_args!(
                 "model {number} shares few words with those before it; is its letter case the same?"
             ));

@@ -142,7 +142,7 @@ impl Pruner<'_> {
         let (vocabulary, scratch) = (tables.vocabulary.clone(), tables.scratch.clone());
         let mut pruned = Linked::new(Tables { vocabulary, orders, scratch, ..*tables }, threads, monitor)?;
         pruned.normalise(Repair::Backoffs, threads, monitor)?;
-        Ok(pruned.tables)
+        Ok(pruned.into_tables(self.model.lacks_end()))
     }
 
     /// The losses above the first order, in no order.

@@ -20,7 +20,7 @@ pub struct Output {
     /// The model to write: NAME.lugha, NAME.arpa or NAME.arpa.gz
     #[arg(short = 'o', long = "output", value_name = "FILE")]
     pub path: PathBuf,
-    /// How a .lugha file stores the n-grams [default: fast]
+    /// How a .lugha file stores the n-grams [default: fast, or when pruning the input's]
     #[arg(long, value_enum)]
     layout: Option<Layout>,
     /// The most bits in a value of the compact layout, from 4 to 16 [default: 8]
@@ -45,6 +45,11 @@ impl Output {
             return Err(Failure::Usage("ARPA has no compact layout; name the output NAME.lugha".into()));
         }
         check_paths(&self.path, inputs, NgramModel::check_output).map(|()| layout)
+    }
+
+    /// The layout of `model`, unless one was asked for or the output is ARPA.
+    pub fn inherited(&self, model: &NgramModel) -> Result<Option<ngram::Layout>, Failure> {
+        Ok(if self.layout.is_some() || self.is_arpa()? { None } else { model.layout() })
     }
 
     pub fn is_arpa(&self) -> Result<bool, Failure> {
@@ -75,6 +80,12 @@ pub fn check_paths<'a>(
     // In KenLM's lmplz, -o is the order.
     if let Some(order) = output.to_str().and_then(|name| name.parse::<u8>().ok()) {
         return Err(Failure::Usage(format!("-o names the output file; for the order, use --order {order}")));
+    }
+    // There, too, spaces part the numbers of a list.
+    let is_number = |input: &Path| input.to_str().is_some_and(|name| name.parse::<f64>().is_ok());
+    if let Some(number) = inputs.iter().find(|input| is_number(input) && !input.exists()) {
+        let remedy = "if it belongs to a list of numbers, put commas and no spaces between them";
+        return Err(Failure::Usage(format!("there is no file {}; {remedy}", number.display())));
     }
     check(output).map_err(usage)?;
     for path in inputs.into_iter().chain([folder_of(output)]) {

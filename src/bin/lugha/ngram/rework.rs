@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lugha::base::Monitor;
 use lugha::engine::{OpenOptions, open_ngram};
+use lugha::lm::Lookup;
 use lugha::ngram::{self, ArpaOptions, MixOptions, NgramModel, PruneOptions, PruneTarget};
 
 use super::output::{Output, parse_size};
@@ -31,6 +32,10 @@ impl Convert {
         let Self { model, unknown_log10, output } = self;
         let layout = output.check([&model])?;
         let mut model = open(&model, unknown_log10, output.threads, monitor)?;
+        let own = model.step(&model.start(false), ngram::UNKNOWN).0 / std::f32::consts::LN_10;
+        if unknown_log10.is_some_and(|given| (given - own).abs() > 1e-3) {
+            monitor.warn(format_args!("--unknown-log10 is ignored, since the model has <unk>, with log10 {own:.2}"));
+        }
         if !output.is_arpa()? {
             model = model.with_layout(layout, output.threads, monitor)?;
         }
@@ -41,8 +46,8 @@ impl Convert {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("weighting").required(true))]
 pub struct Mix {
-    /// ARPA files, .lugha files or KenLM tries
-    #[arg(required = true, num_args = 2..)]
+    /// Two or more ARPA files, .lugha files or KenLM tries
+    #[arg(required = true)]
     models: Vec<PathBuf>,
     /// A weight for each model, as in 0.7,0.3; they are scaled to sum to one
     #[arg(long, group = "weighting", value_delimiter = ',')]
@@ -58,6 +63,9 @@ impl Mix {
     pub fn run(self, monitor: &Monitor) -> Result<(), Failure> {
         let Self { models: paths, mut weights, dev, output } = self;
         let options = MixOptions { layout: output.check(paths.iter().chain(&dev))?, threads: output.threads };
+        if paths.len() < 2 {
+            return Err(Failure::Usage("mixing needs two models or more".into()));
+        }
         if dev.is_none() {
             ngram::check_mix_weights(&weights, paths.len()).map_err(usage)?;
         }
@@ -100,6 +108,7 @@ impl Prune {
         let options = PruneOptions { target: target.expect("the group is required"), layout, threads: output.threads };
         options.check().map_err(usage)?;
         let model = open(&model, None, output.threads, monitor)?;
+        let options = PruneOptions { layout: output.inherited(&model)?.unwrap_or(layout), ..options };
         let pruned = ngram::prune(&model, &options, monitor)?;
         let total = |model: &NgramModel| model.counts().iter().sum::<u64>();
         monitor.note(format_args!("kept {} of {} n-grams", total(&pruned), total(&model)));

@@ -7,6 +7,7 @@ mod model_file;
 mod unigram;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use serde_json::json;
@@ -18,7 +19,7 @@ use super::TOKEN_LIMIT;
 use super::json::letter_of;
 use crate::base::{Error, Monitor, Result};
 use crate::text::segmenter::{CODES_HEADER, SPACE, WORD_END};
-use crate::text::{Lines, is_blank, nfc};
+use crate::text::{Lines, is_blank, nfc, without_markers};
 use merges::Learner;
 
 /// The most characters in a SentencePiece piece.
@@ -62,13 +63,21 @@ fn parts(mut text: &str, starts: impl Fn(&str, &str) -> bool) -> impl Iterator<I
     })
 }
 
-/// The words of training text, each with the space before it. No method makes a piece that spans two.
-pub struct WordCounts(Counted);
+/// The words of training text. No method makes a piece that spans two.
+pub struct WordCounts {
+    /// Each has the space before it.
+    words: Counted,
+    /// Those that end a line, without the space.
+    last_words: BTreeSet<String>,
+    /// The characters of the lines that NFC changed, as they were. Such text must still have pieces.
+    uncomposed: BTreeSet<char>,
+}
 
 impl WordCounts {
     /// Counts the words of `texts`, in NFC.
     pub fn read(texts: impl IntoIterator<Item = Result<Lines>>, monitor: &Monitor) -> Result<Self> {
         let (mut counts, mut done) = (HashMap::<String, u64>::default(), 0);
+        let (mut last_words, mut uncomposed) = (BTreeSet::new(), BTreeSet::new());
         let starts_word = |before: &str, rest: &str| {
             before.len() >= LONGEST_WORD
                 || rest.strip_prefix(' ').is_some_and(|word| word.starts_with(|c: char| !c.is_whitespace()))
@@ -76,7 +85,18 @@ impl WordCounts {
         for lines in texts {
             let mut lines = lines?;
             while let Some(line) = lines.next_text()? {
-                for word in parts(&nfc(line), starts_word).filter(|_| !is_blank(line.as_bytes())) {
+                let raw = without_markers(line);
+                let line = nfc(raw);
+                if line != raw {
+                    uncomposed.extend(raw.chars().filter(|&letter| letter != ' '));
+                }
+                if let Some(last) = line.rsplit(' ').find(|word| !word.is_empty())
+                    && last.len() <= LONGEST_WORD
+                    && !last_words.contains(last)
+                {
+                    last_words.insert(last.to_owned());
+                }
+                for word in parts(&line, starts_word).filter(|_| !is_blank(line.as_bytes())) {
                     match counts.get_mut(word) {
                         Some(count) => *count += 1,
                         None => _ = counts.insert(word.into(), 1),
@@ -91,12 +111,12 @@ impl WordCounts {
         if counts.is_empty() {
             return Err(Error::bad_input("there is no text to train a tokeniser on"));
         }
-        Ok(Self(counted(counts.into_iter())))
+        Ok(Self { words: counted(counts.into_iter()), last_words, uncomposed })
     }
 
     /// The words without their spaces.
     fn bare(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.0
+        self.words
             .iter()
             .flat_map(|(word, count)| word.split(' ').filter(|word| !word.is_empty()).map(|word| (word, *count)))
     }
@@ -122,7 +142,7 @@ impl WordCounts {
             return Err(Error::invalid(format!("the size is {size}, but the bytes alone are 256 pieces")));
         }
         let (splitter, mut words) = (ByteLevel::default().add_prefix_space(false), Vec::new());
-        for (word, count) in &self.0 {
+        for (word, count) in &self.words {
             let mut split = PreTokenizedString::from(word.as_str());
             splitter.pre_tokenize(&mut split).map_err(Error::bad_input)?;
             let parts = split.get_splits(OffsetReferential::Normalized, OffsetType::None);
@@ -167,7 +187,8 @@ impl WordCounts {
         let words = counted(self.bare().flat_map(|(word, count)| {
             parts(&format!("{SPACE}{word}"), starts_part).map(|part| (part.into(), count)).collect::<Vec<_>>()
         }));
-        let mut letters = counted(words.iter().flat_map(|(word, count)| word.chars().map(|c| (c.into(), *count))));
+        let letters = words.iter().flat_map(|(word, count)| word.chars().map(|c| (c.into(), *count)));
+        let mut letters = counted(letters.chain(self.uncomposed.iter().map(|&c| (c.into(), 0))));
         letters.sort_by_key(|&(_, count)| Reverse(count));
         let least = model_file::CONTROL.len() + letters.len();
         let room = size.checked_sub(least).ok_or_else(|| {
@@ -188,8 +209,18 @@ impl WordCounts {
                 symbols.rotate_left(letters.len());
                 symbols.into_iter().zip((0..).map(|rank: i32| -rank as f32)).collect()
             }
-            Method::Unigram => unigram::train(&words, &letters, room, monitor)?,
-            _ => unigram::train(&letters, &letters, 0, monitor)?,
+            Method::Unigram => {
+                let ends = self.last_words.iter().map(|word| (word.as_str(), '\n', 0));
+                let all = self.bare().map(|(word, count)| (word, SPACE, count)).chain(ends);
+                let followed = counted(all.flat_map(|(word, after, count)| {
+                    let word = format!("{SPACE}{word}");
+                    let nexts = parts(&word, starts_part).skip(1).filter_map(|part| part.chars().next()).chain([after]);
+                    let join = |(part, next)| (format!("{part}{next}"), count);
+                    parts(&word, starts_part).zip(nexts).map(join).collect::<Vec<_>>()
+                }));
+                unigram::train(&words, &followed, &letters, room, monitor)?
+            }
+            _ => unigram::train(&letters, &Vec::new(), &letters, 0, monitor)?,
         };
         Ok((model_file::write(method, &pieces), model_file::CONTROL.len() + pieces.len()))
     }

@@ -71,32 +71,32 @@ impl Lattice {
 }
 
 /// The substrings of two or more characters that repeat and are not always followed by the same character, with their
-/// counts: the inner nodes of the words' suffix tree.
-fn seeds<'a>(words: &[(&'a str, u64)]) -> Vec<(&'a str, u64)> {
-    let cut_short = |text: &'a str| text.char_indices().nth(LONGEST_PIECE).map_or(text, |(at, _)| &text[..at]);
+/// counts: the inner nodes of the text's suffix tree. Each of `followed` is a word and the character after it.
+fn seeds<'a>(followed: &'a Counted) -> Vec<(&'a str, u64)> {
+    let cut_short = |text: &'a str| text.char_indices().nth(LONGEST_PIECE + 1).map_or(text, |(at, _)| &text[..at]);
     let mut suffixes: Vec<(&str, u64)> = Vec::new();
-    for &(word, count) in words {
-        suffixes.extend(word.char_indices().map(|(at, _)| (cut_short(&word[at..]), count)));
+    for (word, count) in followed {
+        suffixes.extend(word.char_indices().map(|(at, _)| (cut_short(&word[at..]), *count)));
     }
     suffixes.sort_unstable();
-    // The prefixes of the last suffix at which the tree branches, with their counts so far.
-    let (mut open, mut found) = (Vec::<(&str, u64)>::new(), Vec::new());
+    // The last suffix and its prefixes at which the tree branches, with their counts so far and which of the two each is.
+    let (mut open, mut found) = (Vec::<(&str, u64, bool)>::new(), Vec::new());
     for (suffix, count) in suffixes.into_iter().chain([("", 0)]) {
-        let last = open.last().map_or("", |&(last, _)| last);
+        let last = open.last().map_or("", |&(last, ..)| last);
         let shared: usize =
             last.chars().zip(suffix.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
-        while let Some((prefix, below)) = open.pop_if(|(prefix, _)| prefix.len() > shared) {
-            if below >= 2 && prefix.chars().nth(1).is_some() {
+        while let Some((prefix, below, branches)) = open.pop_if(|(prefix, ..)| prefix.len() > shared) {
+            if branches && below >= 2 && prefix.chars().nth(1).is_some() {
                 found.push((prefix, below));
             }
             match open.last_mut() {
-                Some((parent, total)) if parent.len() >= shared => *total += below,
-                _ => open.push((&prefix[..shared], below)),
+                Some((parent, total, _)) if parent.len() >= shared => *total += below,
+                _ => open.push((&prefix[..shared], below, true)),
             }
         }
         match open.last_mut() {
-            Some((same, total)) if *same == suffix => *total += count,
-            _ => open.push((suffix, count)),
+            Some((same, total, _)) if *same == suffix => *total += count,
+            _ => open.push((suffix, count, false)),
         }
     }
     found
@@ -171,11 +171,18 @@ impl Trainer<'_> {
 }
 
 /// The `letters` of `words` and up to `room` longer pieces, with their log probabilities, the likeliest first.
-pub fn train(words: &Counted, letters: &Counted, room: usize, monitor: &Monitor) -> Result<Vec<(String, f32)>> {
+/// `followed` is as for [`seeds`].
+pub fn train(
+    words: &Counted,
+    followed: &Counted,
+    letters: &Counted,
+    room: usize,
+    monitor: &Monitor,
+) -> Result<Vec<(String, f32)>> {
     let is_full = |part: &str, _: &str| part.len() >= LONGEST_WORD && part.chars().count() >= LONGEST_WORD;
     let words: Vec<(&str, u64)> =
         words.iter().flat_map(|(word, count)| parts(word, is_full).map(|part| (part, *count))).collect();
-    let mut longer = seeds(&words);
+    let mut longer = seeds(followed);
     longer.iter_mut().for_each(|(piece, count)| *count *= piece.chars().count() as u64);
     longer.sort_unstable_by_key(|&(piece, cover)| (Reverse(cover), piece));
     longer.truncate(MOST_SEEDS.max(room));
