@@ -43,6 +43,8 @@ pub struct lugha_transcriber_options {
     pub spelling_weight: f32,
     /// Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
     pub unigram_discount: f32,
+    /// Whisper: what such a model adds for each letter.
+    pub letter_bonus: f32,
     /// How far below the best hypothesis another may fall.
     pub beam_threshold: f32,
     /// Whisper: the power of the length that divides a hypothesis's total.
@@ -67,6 +69,7 @@ impl Default for lugha_transcriber_options {
             unknown_penalty: f32::NAN,
             spelling_weight: f32::NAN,
             unigram_discount: f32::NAN,
+            letter_bonus: f32::NAN,
             beam_threshold: f32::NAN,
             length_penalty: f32::NAN,
             language: std::ptr::null(),
@@ -139,6 +142,7 @@ mod conversions {
                 word_bonus: number(self.word_bonus),
                 unknown_penalty: number(self.unknown_penalty),
                 spelling_weight: number(self.spelling_weight),
+                letter_bonus: number(self.letter_bonus),
                 unigram_discount: number(self.unigram_discount),
                 beam_threshold: number(self.beam_threshold),
             })

@@ -40,7 +40,7 @@ impl RowParts {
             root.after_unknown = after_unknown;
             let score = |piece: &Piece| match piece.starts {
                 true => bridge.write(&mut root.clone(), &piece.head, piece.spelling),
-                false => bridge.spelling_score(piece.spelling),
+                false => bridge.letters_score(&piece.head, piece.spelling),
             };
             Vector::dense(pieces.iter().map(score).collect())
         });

@@ -30,6 +30,10 @@ pub struct WordCosts {
     /// From 0 to 1: how much of a known word's rarity is forgiven. A decoder that has learnt from text already
     /// charges for that, and at 1 the model only adds how well the word suits its context.
     pub unigram_discount: f32,
+    /// Charged for each further unknown word of a run. If it equals the bonus, splitting them gains nothing either.
+    pub run_penalty: f32,
+    /// Added for every byte of a word's letters. It favours saying more, however that is cut into words.
+    pub letter_bonus: f32,
 }
 
 /// The unigram score of a word that the discount leaves as it is: about the mean, so that the bonus need not change.
@@ -37,7 +41,14 @@ const TYPICAL_UNIGRAM: f32 = -7.0;
 
 impl Default for WordCosts {
     fn default() -> Self {
-        Self { word_bonus: 0.0, unknown_penalty: 8.0, spelling_weight: 0.8, unigram_discount: 0.0 }
+        Self {
+            word_bonus: 0.0,
+            unknown_penalty: 8.0,
+            spelling_weight: 0.8,
+            unigram_discount: 0.0,
+            run_penalty: 0.0,
+            letter_bonus: 0.0,
+        }
     }
 }
 
@@ -47,6 +58,8 @@ impl WordCosts {
         let costs = [
             ("word_bonus", self.word_bonus, -1e3, 1e3),
             ("unknown_penalty", self.unknown_penalty, -1e3, 1e3),
+            ("run_penalty", self.run_penalty, -1e3, 1e3),
+            ("letter_bonus", self.letter_bonus, -1e3, 1e3),
             ("spelling_weight", self.spelling_weight, 0.0, 1e3),
             ("unigram_discount", self.unigram_discount, 0.0, 1.0),
         ];
@@ -72,7 +85,7 @@ impl WordCosts {
 
     #[inline]
     fn penalty(&self, after_unknown: bool) -> f32 {
-        if after_unknown { 0.0 } else { self.unknown_penalty }
+        if after_unknown { self.run_penalty } else { self.unknown_penalty }
     }
 }
 
@@ -160,6 +173,14 @@ impl WordBridge {
         -self.costs.spelling_weight * COST_UNIT * spelling as f32
     }
 
+    /// The score of `symbols`, whose letters cost `spelling`, in an unknown word, with their bonus.
+    #[inline]
+    pub(super) fn letters_score(&self, symbols: &[Symbol], spelling: u32) -> f32 {
+        let bonus = self.costs.letter_bonus;
+        let letters = if bonus == 0.0 { 0 } else { symbols.iter().filter_map(Symbol::letter).count() };
+        self.spelling_score(spelling) + bonus * letters as f32
+    }
+
     /// By how much the look-ahead at `node` exceeds the score of its letters as an unknown word.
     #[inline]
     pub(super) fn credit(&self, node: u32, spelt: u32, after_unknown: bool) -> f32 {
@@ -178,7 +199,7 @@ impl WordBridge {
         let from = state.at;
         state.at = self.spellings.walk(from, symbols);
         let credit = |at: Position| self.credit(at.node, at.spelt, state.after_unknown);
-        self.spelling_score(spelling) + (credit(state.at) - credit(from))
+        self.letters_score(symbols, spelling) + (credit(state.at) - credit(from))
     }
 
     /// The score of `piece`, and the state after its head.

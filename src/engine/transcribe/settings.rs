@@ -60,14 +60,22 @@ pub struct Settings {
     pub spelling_weight: Option<f32>,
     /// Whisper only: how much of a word's rarity such a model forgives, as Whisper has charged for it already.
     pub unigram_discount: Option<f32>,
+    /// Whisper only: added for each letter, which keeps a heavy word model from leaving speech out.
+    pub letter_bonus: Option<f32>,
 }
 
 impl Settings {
     /// The weight of a single language model beside Whisper.
     pub const LM_WEIGHT: f32 = 0.13;
     /// The defaults of the settings of the same names beside Whisper.
-    pub const WORD_COSTS: WordCosts =
-        WordCosts { word_bonus: 7.5, unknown_penalty: 12.0, spelling_weight: 0.2, unigram_discount: 1.0 };
+    pub const WORD_COSTS: WordCosts = WordCosts {
+        word_bonus: 7.5,
+        unknown_penalty: 12.0,
+        spelling_weight: 0.2,
+        unigram_discount: 1.0,
+        run_penalty: 7.5,
+        letter_bonus: 0.0,
+    };
     /// The most windows in a batch.
     pub const BATCH_LIMIT: usize = 1024;
 
@@ -78,8 +86,11 @@ impl Settings {
 
     /// What the bridge from a word model to Whisper charges.
     pub(super) fn word_costs(&self) -> WordCosts {
+        let word_bonus = self.word_bonus.unwrap_or(Self::WORD_COSTS.word_bonus);
         WordCosts {
-            word_bonus: self.word_bonus.unwrap_or(Self::WORD_COSTS.word_bonus),
+            word_bonus,
+            run_penalty: word_bonus,
+            letter_bonus: self.letter_bonus.unwrap_or(Self::WORD_COSTS.letter_bonus),
             unknown_penalty: self.unknown_penalty.unwrap_or(Self::WORD_COSTS.unknown_penalty),
             spelling_weight: self.spelling_weight.unwrap_or(Self::WORD_COSTS.spelling_weight),
             unigram_discount: self.unigram_discount.unwrap_or(Self::WORD_COSTS.unigram_discount),
@@ -140,6 +151,7 @@ impl Settings {
             unknown_penalty: self.unknown_penalty.or(fallback.unknown_penalty),
             spelling_weight: self.spelling_weight.or(fallback.spelling_weight),
             unigram_discount: self.unigram_discount.or(fallback.unigram_discount),
+            letter_bonus: self.letter_bonus.or(fallback.letter_bonus),
         }
     }
 }

@@ -22,6 +22,7 @@ pub(super) struct Rules {
     stop_loops: bool,
     letters: Option<Arc<[u32]>>,
     threshold: f64,
+    end_threshold: f32,
     end: Token,
     normalised: bool,
     /// One row may supply the whole next beam, and the end token besides.
@@ -39,6 +40,7 @@ impl Rules {
             force_end: options.force_end,
             stop_loops: options.stop_loops,
             letters: options.letters.clone(),
+            end_threshold: options.end_threshold,
             threshold: options.beam_threshold.into(),
             end: info.end,
             normalised: info.normalised,
@@ -169,6 +171,9 @@ impl Beam {
                 break;
             }
             let ends = winner.token == rules.end;
+            if ends && winner.score < winners[row * rules.winners_per_row].score - rules.end_threshold {
+                continue;
+            }
             if !ends && !at_limit {
                 if !self.admit(row, winner, total, rules) {
                     continue;

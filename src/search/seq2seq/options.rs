@@ -74,6 +74,9 @@ pub struct Options {
     /// How far below the best hypothesis, live or finished, another may fall. A wide beam then costs little
     /// wherever the model is sure.
     pub beam_threshold: f32,
+    /// How far below a hypothesis's best token the end may score, and still be taken. Where every token is unsure,
+    /// ending at once would otherwise have the best total.
+    pub end_threshold: f32,
 }
 
 impl Default for Options {
@@ -96,6 +99,7 @@ impl Default for Options {
             stop_loops: false,
             letters: None,
             beam_threshold: f32::INFINITY,
+            end_threshold: f32::INFINITY,
         }
     }
 }

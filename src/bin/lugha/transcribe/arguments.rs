@@ -80,6 +80,9 @@ struct SearchArguments {
     /// Whisper: how much of a word's rarity a word model forgives, from 0 to 1 [default: 1]
     #[arg(long, value_name = "X")]
     unigram_discount: Option<f32>,
+    /// Whisper: added by a word model for every letter [default: 0]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    letter_bonus: Option<f32>,
     /// Whisper: the power of the length that divides a hypothesis's score [default: 1, or 0 with an LM]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     length_penalty: Option<f32>,
@@ -103,6 +106,7 @@ impl RecogniserArguments {
             prompt: self.prompt.clone(),
             lm_weights: self.search.lm_weight.clone(),
             beam,
+            letter_bonus: self.search.letter_bonus,
             beam_threshold: self.search.beam_threshold,
             unigram_discount: self.search.unigram_discount,
             batch_size,

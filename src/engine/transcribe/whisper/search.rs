@@ -19,6 +19,7 @@ const BEAM: usize = 5;
 /// A language model judges a word only once it ends, so rivals must live longer than Whisper alone would let them.
 const STEERED_BEAM: usize = 12;
 const STEERED_THRESHOLD: f32 = 5.0;
+const END_THRESHOLD: f32 = 1.0;
 
 /// Numbers the tokens by what they write, whatever its case. Mere punctuation gets zero.
 fn letters(tokenizer: &dyn Tokenizer) -> Arc<[u32]> {
@@ -71,6 +72,7 @@ impl Searches {
             beam_threshold: settings.beam_threshold.unwrap_or(STEERED_THRESHOLD),
             // A mean would reward commas, which cost nothing. The word bonus sees to the length.
             length_penalty: settings.length_penalty.unwrap_or(0.0),
+            end_threshold: END_THRESHOLD,
             letters: Some(letters(&**tokenizer)),
             ..options.clone()
         };
