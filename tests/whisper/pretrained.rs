@@ -143,3 +143,22 @@ fn the_prompt_and_the_task_reach_the_network() {
     };
     assert!(english(Some(Task::Translate)) > english(None));
 }
+
+#[test]
+#[cfg_attr(not(all(test_data, test_models)), ignore = "needs LUGHA_TEST_DATA and LUGHA_TEST_MODELS")]
+fn a_heavy_model_does_not_cut_speech_short_in_a_language_that_whisper_hardly_knows() {
+    let mut files =
+        Vec::from_iter(std::fs::read_dir(data("speech/swahili-alffa")).unwrap().map(|entry| entry.unwrap().path()));
+    files.sort();
+    let sounds: Vec<_> = files[..3].iter().map(|file| read(file)).collect();
+    let swahili = Settings { language: Some("sw".into()), ..Settings::default() };
+    let heavy = Settings { lm_weights: vec![1.0], word_bonus: Some(0.0), ..swahili.clone() };
+    let fused = hear(&[lm("na\nkwa\nkama\nna kwa")], &heavy, &sounds);
+    for (plain, fused) in hear(&[], &swahili, &sounds).iter().zip(fused) {
+        assert!(
+            plain.text().len() > 10 && 3 * fused.text().len() > 2 * plain.text().len(),
+            "{plain:?}\n{}",
+            fused.text()
+        );
+    }
+}

@@ -8,7 +8,7 @@ use super::join::join;
 use super::levels::FRAME_RATE;
 use super::prefix::{Language, Prefix};
 use super::reading::{Doubt, Evidence, Reading};
-use super::search::Search;
+use super::search::{Search, Steering};
 use super::windows::Window;
 use crate::audio::LogMel;
 use crate::base::{Device, ErrorKind, Monitor, Result};
@@ -124,7 +124,8 @@ impl Listener {
         Ok(readings)
     }
 
-    /// One search of one batch.
+    /// Reads one batch. Where Whisper is unsure of every token, a language model can lead it into a short, fluent
+    /// invention. Such a reading is checked against Whisper's own, and gives way to a gentler one, or to that.
     fn read(
         &mut self,
         windows: &[(&Window, Option<&Language>)],
@@ -143,15 +144,32 @@ impl Listener {
             self.encode(group)?;
             for (window, _) in group {
                 let number = self.number(window).expect("the window was just encoded");
-                requests.push((number as Token, room.min(TOKENS_A_SECOND * (1 + window.levels.len() / FRAME_RATE))));
+                requests.push((
+                    *window,
+                    (number as Token, room.min(TOKENS_A_SECOND * (1 + window.levels.len() / FRAME_RATE))),
+                ));
             }
         }
-        let found = search.best(&requests, monitor)?;
-        let mut readings = Vec::new();
-        for (((window, _), (number, _)), hypothesis) in windows.iter().zip(requests).zip(&found) {
-            let evidence = self.evidence(number as usize, hypothesis)?;
-            let (language, tokenizer) = (&self.encoded[number as usize].language, &*self.decoder.info().tokenizer);
-            readings.push(Reading::new(window, hypothesis, &evidence, language, tokenizer));
+        let is_steered = search.is_steered();
+        let mut attempt = |steering, which: &[usize]| {
+            let found =
+                search.best(steering, &Vec::from_iter(which.iter().map(|&index| requests[index].1)), monitor)?;
+            let read = |(&index, hypothesis): (&usize, &Hypothesis)| {
+                let (window, (number, _)) = requests[index];
+                let evidence = self.evidence(number as usize, hypothesis)?;
+                let (language, tokenizer) = (&self.encoded[number as usize].language, &*self.decoder.info().tokenizer);
+                Ok(Reading::new(window, hypothesis, &evidence, language, tokenizer))
+            };
+            which.iter().zip(&found).map(read).collect::<Result<Vec<_>>>()
+        };
+        let mut suspects = Vec::from_iter(0..windows.len());
+        let mut readings = attempt(Steering::Full, &suspects)?;
+        suspects.retain(|&index| is_steered && !readings[index].is_sure());
+        let plain = attempt(Steering::None, &suspects)?;
+        let (astray, plain): (Vec<usize>, Vec<Reading>) =
+            suspects.into_iter().zip(plain).filter(|(index, plain)| !readings[*index].is_as_full_as(plain)).unzip();
+        for ((&index, gentle), plain) in astray.iter().zip(attempt(Steering::Half, &astray)?).zip(plain) {
+            readings[index] = if gentle.is_as_full_as(&plain) { gentle } else { plain };
         }
         Ok(readings)
     }

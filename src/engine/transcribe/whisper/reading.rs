@@ -30,6 +30,8 @@ pub struct Reading {
     pub doubt: Option<Doubt>,
     /// `None` if there is no speech.
     pub language: Option<Language>,
+    /// Whether Whisper by itself finds the words, and their end, likely enough.
+    is_likely: bool,
 }
 
 /// What the network makes of a hypothesis, with no language model.
@@ -43,11 +45,14 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    fn mean(&self) -> f32 {
+        self.scores.iter().sum::<f32>() / self.scores.len() as f32
+    }
+
     /// Whether the words are Whisper's invention. It thinks some real speech is none, but is then sure of the words,
     /// and they account for the sound.
     fn is_invented(&self, is_doubtful: bool) -> bool {
-        let mean = self.scores.iter().sum::<f32>() / self.scores.len() as f32;
-        self.no_speech > 0.6 && mean < if is_doubtful { -0.5 } else { -0.8 }
+        self.no_speech > 0.6 && self.mean() < if is_doubtful { -0.5 } else { -0.8 }
     }
 }
 
@@ -92,6 +97,22 @@ impl Reading {
             has_gap || bounds.windows(2).any(|token| window.levels.stirring(token[0]..token[1]) > LONGEST_TOKEN);
         let doubt =
             if hypothesis.looped || hypothesis.truncated { Some(Doubt::Broken) } else { has_gap.then_some(Doubt::Gap) };
-        Self { words: words.collect(), doubt, language: Some(language.clone()) }
+        let is_likely = evidence.mean() > -0.6 && evidence.scores.last() > Some(&-1.0);
+        Self { words: words.collect(), doubt, language: Some(language.clone()), is_likely }
+    }
+
+    /// Whether a language model cannot have led the search away from the speech.
+    pub fn is_sure(&self) -> bool {
+        self.is_likely && self.doubt.is_none()
+    }
+
+    /// Whether it says about as much as `plain`, which no language model steered. Numbers in words may make it longer.
+    pub fn is_as_full_as(&self, plain: &Self) -> bool {
+        let letters = |reading: &Self| {
+            reading.words.iter().flat_map(|word| word.text.chars()).filter(|c| c.is_alphanumeric()).count() as f32
+        };
+        let (own, other) = (letters(self), letters(plain));
+        let fits = other > 0.0 && self.doubt != Some(Doubt::Broken) && (0.8 * other..1.4 * other + 10.0).contains(&own);
+        fits || plain.doubt == Some(Doubt::Broken)
     }
 }

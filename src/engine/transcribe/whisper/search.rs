@@ -83,22 +83,60 @@ impl Searches {
 
     /// The search with `parts` fused in, which are over Whisper's tokens.
     pub fn with(&self, parts: &[Part], has_lm: bool) -> Result<Search> {
-        let model = log_linear(&[&self.models, parts].concat())?;
-        Ok(Search {
-            beam: BeamSearch::new(model, &self.scorer_options)?,
-            options: if has_lm { &self.steered } else { &self.options }.clone(),
-        })
+        let options = if has_lm { &self.steered } else { &self.options };
+        let stage = |share: f32, options: &Options| {
+            let scaled = parts.iter().map(|(model, weight)| (Arc::clone(model), share * weight));
+            let model = log_linear(&self.models.iter().cloned().chain(scaled).collect::<Vec<_>>())?;
+            Ok(Stage { model, options: options.clone(), beam: None })
+        };
+        let stages = [(1.0, options), (0.5, options), (0.0, &self.options)];
+        let stages =
+            stages[..if parts.is_empty() { 1 } else { 3 }].iter().map(|&(share, options)| stage(share, options));
+        Ok(Search { stages: stages.collect::<Result<_>>()?, scorer_options: self.scorer_options.clone() })
     }
 }
 
-pub struct Search {
-    beam: BeamSearch,
+/// How much say the language models and hot words have.
+#[derive(Clone, Copy)]
+pub enum Steering {
+    Full,
+    Half,
+    None,
+}
+
+struct Stage {
+    model: Arc<dyn Model>,
     options: Options,
+    /// Made when it is first needed.
+    beam: Option<BeamSearch>,
+}
+
+pub struct Search {
+    /// By [`Steering`]; only one if there is nothing to steer with.
+    stages: Vec<Stage>,
+    scorer_options: ScorerOptions,
 }
 
 impl Search {
+    pub fn is_steered(&self) -> bool {
+        self.stages.len() > 1
+    }
+
     /// The best hypothesis of each window, given by its number and the most tokens that it may have.
-    pub fn best(&mut self, windows: &[(Token, usize)], monitor: &Monitor) -> Result<Vec<Hypothesis>> {
+    pub fn best(
+        &mut self,
+        steering: Steering,
+        windows: &[(Token, usize)],
+        monitor: &Monitor,
+    ) -> Result<Vec<Hypothesis>> {
+        if windows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Stage { model, options, beam } = &mut self.stages[steering as usize];
+        let beam = match beam {
+            Some(beam) => beam,
+            None => beam.insert(BeamSearch::new(Arc::clone(model), &self.scorer_options)?),
+        };
         let requests: Vec<Request<'_>> = windows
             .iter()
             .map(|(number, most)| Request {
@@ -108,7 +146,7 @@ impl Search {
             })
             .collect();
         // Progress is told in seconds of audio, not in windows.
-        let found = self.beam.search(&requests, &self.options, &monitor.clone().with_progress(|_| {}))?;
+        let found = beam.search(&requests, options, &monitor.clone().with_progress(|_| {}))?;
         Ok(found.into_iter().map(|list| list.into_iter().next().unwrap_or_default()).collect())
     }
 }

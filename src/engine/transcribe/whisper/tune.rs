@@ -1,8 +1,8 @@
 //! Finds the weights that give the fewest errors with Whisper.
 //!
 //! Encodings are too large to keep for a whole set, so a round takes each batch of windows through all
-//! its trials, which share the encoder's work and most of the decoder's. The first round is a coarse grid,
-//! and each later one tries a step either way on every knob, and then takes all the steps that helped.
+//! its trials, which share the encoder's work and most of the decoder's. The first round tries a few starting
+//! points, the second a step either way on every knob of the best, and the third all the steps that helped.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,10 +17,31 @@ use crate::lm::Model;
 use crate::metrics::{Errors, character_errors, normalise, word_errors};
 use crate::neural::Network;
 
-/// The first round's factors on the default weights, each with a unigram discount. The less of a language
-/// Whisper knows, the further down the list its best point is.
-const GRID: [(f32, f32); 5] = [(1.0, 1.0), (1.0, 0.4), (2.0, 1.0), (2.0, 0.4), (4.0, 0.4)];
-const ROUNDS: usize = 2;
+/// The first round's weights and costs. The less of a language Whisper knows, the further down its best point is.
+const STARTS: [(f32, WordCosts); 4] = [
+    (Settings::LM_WEIGHT, Settings::WORD_COSTS),
+    (0.22, WordCosts { word_bonus: 6.5, letter_bonus: 0.2, spelling_weight: 0.3, ..Settings::WORD_COSTS }),
+    (
+        0.3,
+        WordCosts {
+            word_bonus: 6.0,
+            unknown_penalty: 10.0,
+            letter_bonus: 1.2,
+            spelling_weight: 0.8,
+            ..Settings::WORD_COSTS
+        },
+    ),
+    (
+        0.5,
+        WordCosts {
+            word_bonus: 4.0,
+            unknown_penalty: 8.0,
+            letter_bonus: 1.0,
+            spelling_weight: 0.5,
+            ..Settings::WORD_COSTS
+        },
+    ),
+];
 /// The decoder's states that are kept for other trials, and the windows that they are shared among.
 const SHARED_STATES: usize = 4096;
 const BATCH_SIZE: usize = 4;
@@ -44,6 +65,7 @@ enum Knob {
     WordBonus,
     UnknownPenalty,
     UnigramDiscount,
+    LetterBonus,
 }
 
 impl Knob {
@@ -54,6 +76,7 @@ impl Knob {
             Self::Weight(lm) => turned.lm_weights[lm] = rounded(settings.lm_weights[lm] * 1.4f32.powf(steps)),
             Self::WordBonus => turned.word_bonus = Some(rounded(costs.word_bonus + 1.5 * steps)),
             Self::UnknownPenalty => turned.unknown_penalty = Some(rounded(costs.unknown_penalty + 4.0 * steps)),
+            Self::LetterBonus => turned.letter_bonus = Some(rounded(costs.letter_bonus + 0.3 * steps).max(0.0)),
             Self::UnigramDiscount => {
                 turned.unigram_discount = Some(rounded(costs.unigram_discount + 0.3 * steps).clamp(0.0, 1.0));
             }
@@ -113,9 +136,10 @@ impl Tuner<'_> {
         for (settings, outcome) in trials.into_iter().zip(outcomes) {
             let mut values = format!("lm_weights {:?}", settings.lm_weights);
             if self.fusion.has_words() && settings.lm_weights.iter().any(|&weight| weight > 0.0) {
-                let WordCosts { word_bonus, unknown_penalty, unigram_discount, .. } = settings.word_costs();
+                let WordCosts { word_bonus, unknown_penalty, unigram_discount, letter_bonus, .. } =
+                    settings.word_costs();
                 values += &format!(", word_bonus {word_bonus}, unknown_penalty {unknown_penalty}");
-                values += &format!(", unigram_discount {unigram_discount}");
+                values += &format!(", unigram_discount {unigram_discount}, letter_bonus {letter_bonus}");
             }
             monitor.note(format_args!("WER {:.2} with {values}", outcome.words.percent()));
             self.tried.push((settings, outcome));
@@ -139,6 +163,7 @@ fn open_knobs(given: &Settings, lms: usize, has_words: bool) -> Vec<Knob> {
         (Knob::WordBonus, given.word_bonus),
         (Knob::UnknownPenalty, given.unknown_penalty),
         (Knob::UnigramDiscount, given.unigram_discount),
+        (Knob::LetterBonus, given.letter_bonus),
     ];
     let costs = costs.into_iter().filter(|(_, value)| has_words && value.is_none()).map(|(knob, _)| knob);
     (given.lm_weights.len()..lms).map(Knob::Weight).chain(costs).collect()
@@ -158,29 +183,31 @@ pub fn tune(
     whisper.listener.batch_size = settings.batch_size.unwrap_or(BATCH_SIZE);
     whisper.decoder.lock().allowance = SHARED_STATES;
     let fusion = Fusion::new(network.info(), lms, settings, monitor)?;
-    let knobs = open_knobs(settings, lms.len(), fusion.has_words());
+    let has_words = fusion.has_words();
+    let knobs = open_knobs(settings, lms.len(), has_words);
     let mut tuner = Tuner { whisper, fusion, tried: Vec::new(), rounds: 0, examples, monitor };
 
-    let grid = GRID.map(|(factor, discount)| {
-        let mut point = Settings { lm_weights: settings.weights(lms.len()), ..settings.clone() };
-        for knob in &knobs {
-            match *knob {
-                Knob::Weight(lm) => point.lm_weights[lm] = rounded(factor * point.lm_weights[lm]),
-                Knob::UnigramDiscount => point.unigram_discount = Some(discount),
-                other => point = other.turned(&point, 0.0),
-            }
-        }
-        point
+    let starts = STARTS.map(|(weight, costs)| {
+        let share = rounded(weight / lms.len() as f32);
+        let lm_weights = (0..lms.len()).map(|lm| settings.lm_weights.get(lm).copied().unwrap_or(share)).collect();
+        let cost = |value| has_words.then_some(value);
+        Settings { lm_weights, ..settings.clone() }.or(Settings {
+            word_bonus: cost(costs.word_bonus),
+            unknown_penalty: cost(costs.unknown_penalty),
+            spelling_weight: cost(costs.spelling_weight),
+            unigram_discount: cost(costs.unigram_discount),
+            letter_bonus: cost(costs.letter_bonus),
+            ..Settings::default()
+        })
     });
-    tuner.round([Settings { lm_weights: vec![0.0; lms.len()], ..settings.clone() }].into_iter().chain(grid))?;
-    let mut centre = tuner.best().0.clone();
-    for _ in 0..ROUNDS {
-        let around = knobs.iter().flat_map(|knob| [0.0, 1.0, -1.0].map(|steps| knob.turned(&centre, steps)));
-        tuner.round(around)?;
-        let step =
-            |knob: &Knob| [0i8, 1, -1].into_iter().min_by_key(|&steps| tuner.cost(&knob.turned(&centre, steps.into())));
-        centre = knobs.iter().fold(centre.clone(), |point, knob| knob.turned(&point, step(knob).unwrap_or(0).into()));
-    }
+    tuner.round([Settings { lm_weights: vec![0.0; lms.len()], ..settings.clone() }].into_iter().chain(starts))?;
+    let centre = tuner.best().0.clone();
+    tuner.round(knobs.iter().flat_map(|knob| [1.0, -1.0].map(|steps| knob.turned(&centre, steps))))?;
+    let step =
+        |knob: &Knob| [0i8, 1, -1].into_iter().min_by_key(|&steps| tuner.cost(&knob.turned(&centre, steps.into())));
+    let all_steps =
+        knobs.iter().fold(centre.clone(), |point, knob| knob.turned(&point, step(knob).unwrap_or(0).into()));
+    tuner.round([all_steps])?;
     let (mut best, without) = (tuner.best(), &tuner.tried[0]);
     if best.1.words.total() > without.1.words.total() && settings.lm_weights.is_empty() {
         monitor.warn("the language model does not help on these recordings, so its weight is set to 0");
