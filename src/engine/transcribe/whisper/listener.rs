@@ -117,7 +117,8 @@ impl Listener {
             let [mut words, rest] = [(); 2].map(|()| again.next().unwrap_or_default().words);
             join(&mut words, rest, second.span().start..first.span().end);
             let reading = &mut readings[*index];
-            if reading.doubt == Some(Doubt::Broken) || words.len() >= reading.words.len() + LEAST_GAIN {
+            let mends = reading.doubt == Some(Doubt::Broken) && !words.is_empty();
+            if mends || words.len() >= reading.words.len() + LEAST_GAIN {
                 reading.words = words;
             }
         }
@@ -150,7 +151,7 @@ impl Listener {
                 ));
             }
         }
-        let is_steered = search.is_steered();
+        let is_steered = search.is_steered;
         let mut attempt = |steering, which: &[usize]| {
             let found =
                 search.best(steering, &Vec::from_iter(which.iter().map(|&index| requests[index].1)), monitor)?;
@@ -170,6 +171,13 @@ impl Listener {
             suspects.into_iter().zip(plain).filter(|(index, plain)| !readings[*index].is_as_full_as(plain)).unzip();
         for ((&index, gentle), plain) in astray.iter().zip(attempt(Steering::Half, &astray)?).zip(plain) {
             readings[index] = if gentle.is_as_full_as(&plain) { gentle } else { plain };
+        }
+        // A beam seeks out loops, whose tokens cost almost nothing, where a greedy search often passes them by.
+        let broken = Vec::from_iter((0..windows.len()).filter(|&index| readings[index].doubt == Some(Doubt::Broken)));
+        for (&index, greedy) in broken.iter().zip(attempt(Steering::Greedy, &broken)?) {
+            if greedy.doubt != Some(Doubt::Broken) && !greedy.words.is_empty() {
+                readings[index] = greedy;
+            }
         }
         Ok(readings)
     }

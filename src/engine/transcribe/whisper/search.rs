@@ -87,12 +87,11 @@ impl Searches {
         let stage = |share: f32, options: &Options| {
             let scaled = parts.iter().map(|(model, weight)| (Arc::clone(model), share * weight));
             let model = log_linear(&self.models.iter().cloned().chain(scaled).collect::<Vec<_>>())?;
-            Ok(Stage { model, options: options.clone(), beam: None })
+            Result::<_>::Ok(Stage { model, options: options.clone(), beam: None })
         };
-        let stages = [(1.0, options), (0.5, options), (0.0, &self.options)];
-        let stages =
-            stages[..if parts.is_empty() { 1 } else { 3 }].iter().map(|&(share, options)| stage(share, options));
-        Ok(Search { stages: stages.collect::<Result<_>>()?, scorer_options: self.scorer_options.clone() })
+        let greedy = Options { beam: 1, ..self.options.clone() };
+        let stages = [stage(1.0, options)?, stage(0.5, options)?, stage(0.0, &self.options)?, stage(0.0, &greedy)?];
+        Ok(Search { stages, is_steered: !parts.is_empty(), scorer_options: self.scorer_options.clone() })
     }
 }
 
@@ -102,6 +101,8 @@ pub enum Steering {
     Full,
     Half,
     None,
+    /// None, and no beam either.
+    Greedy,
 }
 
 struct Stage {
@@ -112,16 +113,13 @@ struct Stage {
 }
 
 pub struct Search {
-    /// By [`Steering`]; only one if there is nothing to steer with.
-    stages: Vec<Stage>,
+    /// By [`Steering`].
+    stages: [Stage; 4],
+    pub is_steered: bool,
     scorer_options: ScorerOptions,
 }
 
 impl Search {
-    pub fn is_steered(&self) -> bool {
-        self.stages.len() > 1
-    }
-
     /// The best hypothesis of each window, given by its number and the most tokens that it may have.
     pub fn best(
         &mut self,
