@@ -175,7 +175,7 @@ impl Listener {
         // A beam seeks out loops, whose tokens cost almost nothing, where a greedy search often passes them by.
         let broken = Vec::from_iter((0..windows.len()).filter(|&index| readings[index].doubt == Some(Doubt::Broken)));
         for (&index, greedy) in broken.iter().zip(attempt(Steering::Greedy, &broken)?) {
-            if greedy.doubt != Some(Doubt::Broken) && !greedy.words.is_empty() {
+            if greedy.doubt != Some(Doubt::Broken) && greedy.words.len() >= readings[index].words.len() {
                 readings[index] = greedy;
             }
         }

@@ -14,6 +14,9 @@ use crate::text::Tokenizer;
 const LONGEST_TOKEN: usize = 3 * FRAME_RATE / 2;
 /// A pause of this many frames cannot be inside a word.
 const LONGEST_CLOSURE: usize = FRAME_RATE / 2;
+/// The letters in "Thank you for watching" and its kin, and those in a loud second of real speech.
+const LONGEST_INVENTION: usize = 22;
+const SPEAKING_PACE: std::ops::Range<usize> = 6..35;
 
 /// What is wrong with a reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,12 +76,17 @@ impl Reading {
     ) -> Self {
         let frames = window.levels.len().min(evidence.alignment.frames);
         let mut spelt = words(tokenizer, &hypothesis.tokens);
-        if !spelt.iter().any(|word| word.text.contains(char::is_alphanumeric)) {
+        let letters = spelt.iter().flat_map(|word| word.text.chars()).filter(|c| c.is_alphanumeric()).count();
+        if letters == 0 {
             return Self::default();
         }
         let bounds = boundaries(&evidence.alignment, evidence.scores.len(), frames);
         let has_gap = bounds.windows(2).any(|token| window.levels.loud(token[0]..token[1]).count() > LONGEST_TOKEN);
-        if evidence.is_invented(has_gap || hypothesis.looped || window.levels.range() < 10.0) {
+        let is_doubtful = has_gap || hypothesis.looped || window.levels.range() < 10.0;
+        // In a language that it hardly knows, Whisper takes speech for none and is unsure of every word.
+        let pace = letters * FRAME_RATE / window.levels.loud(0..frames).count().max(1);
+        let keeps_pace = !is_doubtful && letters > LONGEST_INVENTION && SPEAKING_PACE.contains(&pace);
+        if !keeps_pace && evidence.is_invented(is_doubtful) {
             return Self::default();
         }
         let words = spelt.drain(..).map(|word| {
