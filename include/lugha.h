@@ -652,6 +652,8 @@ typedef struct {
     float spelling_weight;
     // Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
     float unigram_discount;
+    // Whisper: what such a model adds for each letter.
+    float letter_bonus;
     // How far below the best hypothesis another may fall.
     float beam_threshold;
     // Whisper: the power of the length that divides a hypothesis's total.
