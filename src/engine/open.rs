@@ -189,6 +189,9 @@ impl ModelFile {
             Self::Container { container, name } if container.kind() == crate::topics::KIND => {
                 Err(Error::bad_input("this is a topic model, not a language model; give it as the topics").at(name))
             }
+            Self::Container { container, name } if container.kind() == ngram::COUNTS_KIND => {
+                Err(Error::bad_input("these are counts, not yet a model; use `lugha ngram build --counts`").at(name))
+            }
             Self::Container { container, name } if container.kind() != ngram::KIND => {
                 network::from_container(&container, options).map_err(|error| error.at(name))
             }

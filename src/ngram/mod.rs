@@ -47,6 +47,8 @@ use crate::text::{Block, Token};
 
 /// The kind of container that holds an n-gram model.
 pub const KIND: &str = "ngram";
+/// The kind of container that holds a shard of counts.
+pub const COUNTS_KIND: &str = "counts";
 
 /// The token of `<unk>` in every n-gram model.
 pub const UNKNOWN: Token = 0;

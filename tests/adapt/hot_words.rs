@@ -189,7 +189,9 @@ fn a_weight_may_be_joined_on_and_a_doubtful_one_is_refused() {
     for (text, _) in given {
         assert_eq!(score_text(&read, text), score_text(&model_of(&given, &pieces), text), "{text}");
     }
-    for (list, words) in [("Psalm: 23", "may end in a weight"), ("ferry\tnoun\t2", "is not a weight")] {
+    for (list, words) in
+        [("Psalm: 23", "may end in a weight"), ("ferry\tnoun\t2", "is not a weight"), ("Ann, Bo, Cy", "its own line")]
+    {
         let refusal = HotWords::read(lines(list)).unwrap_err().to_string();
         assert!(refusal.contains(words), "{refusal}");
     }

@@ -203,3 +203,30 @@ fn a_full_discount_leaves_only_what_the_context_adds() {
     let [none, full] = [0.0, 1.0].map(|discount| total(&bridge(discount), &[1, 3, 4, 1, 2]));
     assert!((full - none - relief).abs() < 1e-4);
 }
+
+#[test]
+fn letters_earn_their_bonus_and_each_further_unknown_word_pays_for_the_run() {
+    let text = Input::new("text", &b"a b\nab a\n"[..]).map(Lines::new);
+    let lm = Arc::new(estimate([text], &EstimateOptions::default(), &Monitor::default()).unwrap());
+    let bridge = |letter_bonus, run_penalty| {
+        let costs = WordCosts { letter_bonus, run_penalty, ..WordCosts::default() };
+        adapt(lm.clone(), bytes(&[b" a", b"b", b" zz", b","]), END, &costs).unwrap()
+    };
+    laws::check(&bridge(0.5, 3.0), 1e-4);
+    // "ab, zz zzb zz a" has ten letters, and two unknown words that follow another.
+    let [plain, priced] = [bridge(0.0, 0.0), bridge(0.5, 3.0)].map(|model| total(&model, &[1, 2, 4, 3, 3, 2, 3, 1]));
+    assert!((priced - plain - (5.0 - 6.0)).abs() < 1e-4);
+}
+
+#[test]
+fn an_end_far_below_the_best_token_is_not_taken() {
+    // Five tokens at -1 each are worse than ending at once, at -3.
+    let model =
+        Arc::new(Toy::with_rows(
+            alphabet("a"),
+            |_, history| if history.len() < 5 { vec![-3.0, -1.0] } else { vec![0.0, -9.0] },
+        ));
+    let options = Options { length_penalty: 0.0, ..Options::default() };
+    assert!(best(model.clone(), 0, &options).tokens.is_empty());
+    assert_eq!(best(model, 0, &Options { end_threshold: 1.0, ..options }).tokens, [1; 5]);
+}

@@ -50,6 +50,9 @@ fn split_weight(line: &str) -> Result<(&str, f32)> {
             |_| Error::bad_input(format!("{weight:?} is not a weight; write a phrase, a tab and a number such as 1.5"));
         return Ok((phrase, weight.trim().trim_start_matches(':').parse().map_err(refusal)?));
     }
+    if line.split([',', ';']).filter(|part| part.contains(char::is_alphabetic)).count() > 2 {
+        return Err(Error::bad_input("this looks like a list; put each phrase on its own line, without its commas"));
+    }
     // After a digit, the mark is part of a time or a number.
     let joined = line.rsplit_once([':', ',', ';']).filter(|(phrase, _)| !phrase.ends_with(char::is_numeric));
     let Some((phrase, rest)) = joined else { return Ok((line, 1.0)) };

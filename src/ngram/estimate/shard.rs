@@ -9,10 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::buckets::{self, Buckets, Dealt, Format, Lane, copy, inconsistent};
 use super::words::{Census, Words};
 use crate::base::{Array, Bytes, Container, Error, Monitor, Pool, Result, Scratch, Sink, Spool, SpoolWriter};
+use crate::ngram::COUNTS_KIND;
 use crate::ngram::{END, MAX_ORDER, START, UNKNOWN};
 use crate::text::{Segmenter, Token, Vocabulary, is_blank};
-
-const KIND: &str = "counts";
 
 /// No text has this many words, and sums of such numbers cannot overflow.
 const MOST_WORDS: u64 = 1 << 48;
@@ -37,7 +36,8 @@ impl Shard {
         let other = || Error::bad_input("this is not a file of counts; `lugha ngram count` makes one from text");
         let open = || {
             let container = if Container::has_magic(&bytes) { Container::parse(&bytes)? } else { return Err(other()) };
-            let Metadata { order } = if container.kind() == KIND { container.metadata()? } else { return Err(other()) };
+            let Metadata { order } =
+                if container.kind() == COUNTS_KIND { container.metadata()? } else { return Err(other()) };
             if (1..=MAX_ORDER).contains(&order) { Ok((container, order)) } else { Err(inconsistent()) }
         };
         let (container, order) = open().map_err(|error| error.at(&name))?;
@@ -152,7 +152,7 @@ pub(super) fn build(
     for lane in buckets.map(buckets.split(windows), |lane| encode(lane, order, buckets.pool))? {
         buckets.pool.drain(lane)?.each_block(|bytes| encoded.extend(bytes))?;
     }
-    let mut container = Container::new(KIND, &Metadata { order })?;
+    let mut container = Container::new(COUNTS_KIND, &Metadata { order })?;
     words.vocabulary.store(&mut container);
     container.insert("counts.words", Array::copy_of(&words.counts)?.bytes().clone());
     container.insert("counts.windows", encoded.finish()?.bytes().clone());
