@@ -1,8 +1,8 @@
 # Makes a shared library export the functions of a header, and nothing else.
 
 function(lugha_export_header target header)
-    file(STRINGS "${header}" declarations REGEX "^[a-z].*[ *]lugha_[a-z_]+\\(")
-    string(REGEX MATCHALL "lugha_[a-z_]+\\(" names "${declarations}")
+    file(STRINGS "${header}" declarations REGEX "^[a-z].*[ *]lugha_[a-z0-9_]+\\(")
+    string(REGEX MATCHALL "lugha_[a-z0-9_]+\\(" names "${declarations}")
     list(TRANSFORM names REPLACE "\\($" "")
     set(list_file "${PROJECT_BINARY_DIR}/exports")
     if(WIN32)
