@@ -104,6 +104,20 @@ typedef enum {
     LUGHA_PRECISION_INT8 = 4,
 } lugha_precision;
 
+// What makes words belong to one class.
+typedef enum {
+    // They make a bigram model of the classes likeliest.
+    LUGHA_CLASSES_EXCHANGE = 0,
+    // A maximum-entropy model confuses them, given their substrings.
+    LUGHA_CLASSES_MORPHOLOGICAL = 1,
+    // A maximum-entropy model confuses them, given the two words on either side.
+    LUGHA_CLASSES_CONTEXTUAL = 2,
+    // Few edits turn one into the other.
+    LUGHA_CLASSES_EDIT_DISTANCE = 3,
+    // Chance: a baseline.
+    LUGHA_CLASSES_RANDOM = 4,
+} lugha_class_method;
+
 // How a `.lugha` file stores its n-grams.
 typedef enum {
     // Exact values in hash tables, for the quickest look-ups.
@@ -260,6 +274,28 @@ typedef struct {
     const char *device;
 } lugha_open_options;
 
+// How to find word classes.
+typedef struct {
+    // Set by `lugha_classes_options_init`.
+    size_t size;
+    // How many. Default: 0, for a number that suits the method and the text.
+    size_t classes;
+    // The most passes of the exchange algorithm, or the rounds of iterative scaling. Default: 30.
+    size_t iterations;
+    // The others that each word is linked to, in the methods that link words. Default: 5.
+    size_t neighbours;
+    // How many links a cluster reaches from its centre. Default: 2.
+    size_t depth;
+    // Default: 1. The classes do not depend on it.
+    size_t threads;
+    // A `lugha_class_method`. Default: `LUGHA_CLASSES_EXCHANGE`.
+    uint32_t method;
+    // From 0 to 10: how much the exchange algorithm also heeds how words start and end. Default: 1.
+    float spelling_weight;
+    // Decides random classes. Default: 1.
+    uint64_t seed;
+} lugha_classes_options;
+
 // How to estimate an n-gram model.
 typedef struct {
     // Set by `lugha_estimate_options_init`.
@@ -290,6 +326,8 @@ typedef struct {
     uint32_t bits;
     // The memory to keep to, in bytes. It changes no result. Default: 0, for three quarters of what is available.
     uint64_t memory;
+    // The path of a file of word classes, which makes the model one over those. Default: NULL.
+    const char *classes;
 } lugha_estimate_options;
 
 // The number of a word or piece in a model's vocabulary.
@@ -382,7 +420,7 @@ typedef struct {
 
 // What a model is. The library owns it, and later versions may add fields at its end.
 typedef struct {
-    // "ngram", "network", "host" or "combination".
+    // "ngram", "classes", "network", "host" or "combination".
     const char *kind;
     // A network's family, such as "t5"; otherwise "".
     const char *family;
@@ -857,7 +895,7 @@ lugha_status lugha_model_open_descriptor(int descriptor,
                                          lugha_error **error);
 
 // Writes an n-gram model: as ARPA if `path` ends in ".arpa", ".arpa.gz" or the like, and otherwise
-// as a `.lugha` file. A failure leaves any old file whole.
+// as a `.lugha` file, which also takes a class model. A failure leaves any old file whole.
 lugha_status lugha_model_save(const lugha_model *model,
                               const char *path,
                               const lugha_monitor *monitor,
@@ -872,6 +910,29 @@ lugha_status lugha_model_convert(const char *path,
 
 // Reads the whole of a `.lugha` file, and checks it against its checksums. Opening does not.
 lugha_status lugha_model_verify(const char *path, const lugha_monitor *monitor, lugha_error **error);
+
+// Sets the defaults.
+void lugha_classes_options_init(lugha_classes_options *options, size_t size);
+
+// Puts each word of `count` text files in a class, and writes lines of WORD, a tab and CLASS to the file `output`,
+// for the `classes` of `lugha_estimate_options`.
+lugha_status lugha_classes_induce(const char *const *paths,
+                                  size_t count,
+                                  const lugha_classes_options *options,
+                                  const char *output,
+                                  const lugha_monitor *monitor,
+                                  lugha_error **error);
+
+// Makes a model like `lm` in which the class called `name`, or else that word, has other members: the `length` bytes
+// of `list`, a word or phrase a line, with an optional weight after a tab. `lm` may be a class model, a word n-gram,
+// or a mixture or recipe of those. It does not change, and the two share their n-grams. Tokens are numbered anew.
+lugha_status lugha_model_with_members(const lugha_model *lm,
+                                      const char *name,
+                                      const char *list,
+                                      size_t length,
+                                      const lugha_monitor *monitor,
+                                      lugha_model **model,
+                                      lugha_error **error);
 
 // Sets the defaults.
 void lugha_estimate_options_init(lugha_estimate_options *options, size_t size);

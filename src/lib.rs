@@ -19,6 +19,9 @@ pub mod lm;
 
 #[cfg(feature = "neural")]
 pub mod backend;
+pub mod classes;
+#[cfg(feature = "corpus")]
+pub mod corpus;
 pub mod metrics;
 pub mod ngram;
 pub mod topics;

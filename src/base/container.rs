@@ -137,6 +137,17 @@ impl Container {
         self.sections.insert(name.to_owned(), Section { bytes, checksum: None });
     }
 
+    /// Adds the sections of `inner`, under names that open with `prefix`.
+    pub fn nest(&mut self, prefix: &str, inner: &Self) {
+        self.sections.extend(inner.sections.iter().map(|(name, section)| (format!("{prefix}{name}"), section.clone())));
+    }
+
+    /// The container that was [nested](Self::nest) under `prefix`, given its `kind` and `metadata`.
+    pub fn nested(&self, prefix: &str, kind: &str, metadata: &impl Serialize) -> Result<Self> {
+        let own = |(name, section): (&String, &Section)| Some((name.strip_prefix(prefix)?.into(), section.clone()));
+        Ok(Self { sections: self.sections.iter().filter_map(own).collect(), ..Self::new(kind, metadata)? })
+    }
+
     /// The section called `name`.
     pub fn section(&self, name: &str) -> Result<&Bytes> {
         self.sections.get(name).map(|section| &section.bytes).ok_or_else(|| damaged(format!("no section {name:?}")))

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::error::lugha_status;
 use super::guard::{Failure, Outcome};
@@ -113,6 +113,22 @@ pub(super) unsafe fn file_path<'a>(pointer: *const c_char, name: &str) -> Result
     }
     // SAFETY: the ABI's contract.
     unsafe { text(pointer, name) }.map(Path::new)
+}
+
+/// An array of paths.
+pub(super) unsafe fn file_paths(paths: *const *const c_char, count: usize) -> Result<Vec<PathBuf>> {
+    // SAFETY: the ABI's contract.
+    unsafe { array(paths, count, "paths")?.iter().map(|&path| file_path(path, "paths[i]").map(Into::into)).collect() }
+}
+
+/// Fails if `output` is one of the `inputs`.
+pub(super) fn check_not_read(output: &Path, inputs: &[PathBuf]) -> Result<()> {
+    match output.canonicalize() {
+        Ok(target) if inputs.iter().any(|path| path.canonicalize().is_ok_and(|path| path == target)) => {
+            Err(Error::invalid("this file is both read and written").at(output.display()))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The lines of a text in memory. They must be dropped before the export returns.

@@ -1,17 +1,18 @@
 //! Estimating n-gram models.
 
 use std::ffi::c_char;
-use std::path::PathBuf;
 use std::ptr::null;
 use std::sync::Arc;
 
-use super::arguments::{array, file_path, lines_in, read_options, texts, write_options};
+use super::arguments::{array, check_not_read, file_path, file_paths, lines_in, read_options, texts, write_options};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Outcome};
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
 use super::ngram::layout_of;
 use crate::base::{Error, Result};
+use crate::classes::Classes;
+use crate::engine;
 use crate::lm::Model;
 use crate::ngram::{self, EstimateOptions, Estimator};
 use crate::text::{Lines, Segmenter};
@@ -48,6 +49,8 @@ pub struct lugha_estimate_options {
     pub bits: u32,
     /// The memory to keep to, in bytes. It changes no result. Default: 0, for three quarters of what is available.
     pub memory: u64,
+    /// The path of a file of word classes, which makes the model one over those. Default: NULL.
+    pub classes: *const c_char,
 }
 
 impl Default for lugha_estimate_options {
@@ -67,6 +70,7 @@ impl Default for lugha_estimate_options {
             layout: 0,
             bits: 0,
             memory: 0,
+            classes: null(),
         }
     }
 }
@@ -91,18 +95,30 @@ unsafe fn estimate_options(options: *const lugha_estimate_options) -> Result<Est
     }
 }
 
-unsafe fn file_paths(paths: *const *const c_char, count: usize) -> Result<Vec<PathBuf>> {
-    // SAFETY: the ABI's contract.
-    unsafe { array(paths, count, "paths")?.iter().map(|&path| file_path(path, "paths[i]").map(Into::into)).collect() }
-}
-
 unsafe fn estimate(
     texts: impl IntoIterator<Item = Result<Lines>>,
     options: *const lugha_estimate_options,
     monitor: *const lugha_monitor,
 ) -> Outcome<Arc<dyn Model>> {
     // SAFETY: the ABI's contract.
-    unsafe { Ok(Arc::new(ngram::estimate(texts, &estimate_options(options)?, &*Watch::new(monitor)?)?)) }
+    unsafe {
+        let (classes, watch) = (read_options(options)?.classes, Watch::new(monitor)?);
+        if classes.is_null() {
+            return Ok(Arc::new(ngram::estimate(texts, &estimate_options(options)?, &watch)?));
+        }
+        let classes = Classes::read(Lines::open(file_path(classes, "classes")?)?)?;
+        Ok(Arc::new(engine::classes::estimate(texts, &classes, &estimate_options(options)?, &watch)?))
+    }
+}
+
+unsafe fn counting_options(options: *const lugha_estimate_options) -> Result<EstimateOptions> {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        if !read_options(options)?.classes.is_null() {
+            return Err(Error::invalid("a class model is estimated from text, not from counts"));
+        }
+        estimate_options(options)
+    }
 }
 
 /// Sets the defaults.
@@ -160,14 +176,10 @@ pub unsafe extern "C" fn lugha_counts_write(
         guard::call(error, || {
             let (paths, output, monitor) =
                 (file_paths(paths, count)?, file_path(output, "output")?, Watch::new(monitor)?);
-            if let Ok(target) = output.canonicalize()
-                && paths.iter().any(|path| path.canonicalize().is_ok_and(|path| path == target))
-            {
-                return Err(Error::invalid("this file is both read and written").at(output.display()).into());
-            }
+            check_not_read(output, &paths)?;
             Estimator::check_counts_output(output)?;
             let texts = paths.iter().map(|path| Lines::open(path));
-            Ok(Estimator::from_texts(texts, &estimate_options(options)?, &monitor)?.save_counts(output)?)
+            Ok(Estimator::from_texts(texts, &counting_options(options)?, &monitor)?.save_counts(output)?)
         })
     }
 }
@@ -187,7 +199,7 @@ pub unsafe extern "C" fn lugha_model_estimate_counts(
     unsafe {
         lugha_model::create(model, error, || {
             let (paths, monitor) = (file_paths(paths, count)?, Watch::new(monitor)?);
-            Ok(Arc::new(Estimator::from_counts(&paths, &estimate_options(options)?, &monitor)?.into_model()?))
+            Ok(Arc::new(Estimator::from_counts(&paths, &counting_options(options)?, &monitor)?.into_model()?))
         })
     }
 }

@@ -47,6 +47,7 @@ pub mod monitor;
 // Making models.
 pub mod open;
 
+pub mod classes;
 pub mod estimate;
 pub mod host;
 pub mod rework;

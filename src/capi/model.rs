@@ -11,6 +11,7 @@ use super::host::HostModel;
 use super::open::lugha_precision;
 use crate::base::{Error, Result};
 use crate::compose::fusion;
+use crate::engine::classes::ClassLm;
 use crate::lm::{Model, check_batch};
 use crate::ngram::NgramModel;
 use crate::text::Units;
@@ -41,7 +42,7 @@ unsafe impl Sync for lugha_model {}
 /// What a model is. The library owns it, and later versions may add fields at its end.
 #[repr(C)]
 pub struct lugha_info {
-    /// "ngram", "network", "host" or "combination".
+    /// "ngram", "classes", "network", "host" or "combination".
     pub kind: *const c_char,
     /// A network's family, such as "t5"; otherwise "".
     pub family: *const c_char,
@@ -83,6 +84,7 @@ impl lugha_model {
         }) => None);
         let kind = match () {
             () if ngram.is_some() => c"ngram",
+            () if any.is::<ClassLm>() => c"classes",
             () if network.is_some() => c"network",
             () if any.is::<HostModel>() => c"host",
             () => c"combination",

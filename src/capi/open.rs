@@ -1,5 +1,6 @@
 //! Models to and from files and buffers.
 
+use std::any::Any;
 use std::ffi::{c_char, c_int, c_void};
 use std::fs::File;
 
@@ -9,6 +10,7 @@ use super::guard;
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
 use crate::base::{Bytes, Error, LoadMode, Precision, Result};
+use crate::engine::classes::{self, ClassLm};
 use crate::engine::{self, OpenOptions};
 
 /// How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
@@ -219,7 +221,7 @@ pub unsafe extern "C" fn lugha_model_open_descriptor(
 }
 
 /// Writes an n-gram model: as ARPA if `path` ends in ".arpa", ".arpa.gz" or the like, and otherwise
-/// as a `.lugha` file. A failure leaves any old file whole.
+/// as a `.lugha` file, which also takes a class model. A failure leaves any old file whole.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_save(
     model: *const lugha_model,
@@ -230,7 +232,11 @@ pub unsafe extern "C" fn lugha_model_save(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::call(error, || {
-            Ok(required(model, "model")?.ngram()?.save(file_path(path, "path")?, &*Watch::new(monitor)?)?)
+            let (model, path, watch) = (required(model, "model")?, file_path(path, "path")?, Watch::new(monitor)?);
+            match (&**model.model() as &dyn Any).downcast_ref::<ClassLm>() {
+                Some(model) => Ok(classes::save(model, path, &watch)?),
+                None => Ok(model.ngram()?.save(path, &watch)?),
+            }
         })
     }
 }

@@ -61,7 +61,7 @@ impl Cache {
     /// The cache of `recent`, which holds tokens of a model like `info`, with its end token after each
     /// sentence. Unknown words are left out. `None` if that leaves nothing.
     pub fn new(info: &Info, recent: &Recent) -> Option<Self> {
-        let is_known = |token: Token| token == info.end || Some(token) != info.unknown;
+        let is_known = |token: Token| token == info.end || !info.is_unknown(token);
         let info =
             Info { normalised: true, context_length: Some(1), max_length: None, device: Device::Cpu, ..info.clone() };
         let (counts, pairs, openings) = Default::default();

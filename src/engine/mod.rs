@@ -1,6 +1,7 @@
 //! Whole jobs: open any model, then score, decode or translate with it.
 
 pub mod adapt;
+pub mod classes;
 pub mod decode;
 mod devices;
 pub mod emissions;
@@ -8,6 +9,8 @@ pub mod emissions;
 pub mod network;
 mod open;
 pub mod score;
+#[cfg(feature = "corpus")]
+pub mod select;
 mod settings_file;
 #[cfg(feature = "subwords")]
 pub mod sweep;

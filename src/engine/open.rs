@@ -192,6 +192,9 @@ impl ModelFile {
             Self::Container { container, name } if container.kind() == ngram::COUNTS_KIND => {
                 Err(Error::bad_input("these are counts, not yet a model; use `lugha ngram build --counts`").at(name))
             }
+            Self::Container { container, name } if container.kind() == crate::classes::KIND => {
+                Ok(Arc::new(super::classes::from_container(&container).map_err(|error| error.at(name))?))
+            }
             Self::Container { container, name } if container.kind() != ngram::KIND => {
                 network::from_container(&container, options).map_err(|error| error.at(name))
             }

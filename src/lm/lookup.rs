@@ -39,6 +39,11 @@ impl<L: Lookup + Model> LookupScorer<L> {
         Self { model, states: StateTable::default() }
     }
 
+    /// The state that `id` names.
+    pub fn state(&self, id: StateId) -> Result<&L::State> {
+        self.states.get(id)
+    }
+
     fn width(&self) -> usize {
         self.model.info().vocabulary().len()
     }

@@ -37,6 +37,11 @@ impl Info {
     pub fn vocabulary(&self) -> &Vocabulary {
         self.tokenizer.vocabulary()
     }
+
+    /// Whether `token` stands for something outside the vocabulary: for anything, or for words of some shape.
+    pub fn is_unknown(&self, token: Token) -> bool {
+        Some(token) == self.unknown || self.tokenizer.shapes().is_some_and(|shapes| shapes.has(token))
+    }
 }
 
 /// What a history is conditioned on. The default is the start of a sentence.

@@ -7,6 +7,7 @@ mod chrf;
 mod edits;
 mod normalise;
 mod overlap;
+mod rouge;
 mod transcripts;
 
 pub use bleu::Bleu;
@@ -14,4 +15,5 @@ pub use chrf::Chrf;
 pub use edits::{Errors, character_errors, word_errors};
 pub use normalise::normalise;
 pub use overlap::Overlap;
+pub use rouge::{Agreement, Rouge};
 pub use transcripts::{Layout, Pair, Transcripts, read_pairs};

@@ -1,7 +1,9 @@
 //! Putting a transcript in a form in which only what was said counts.
 
 use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+use unicode_normalization::char::decompose_compatible;
+
+use crate::text::{is_letter, is_unspaced};
 
 /// The words of `text`, in lower case and Unicode NFC, with one space between them.
 ///
@@ -41,7 +43,7 @@ pub fn normalise(text: &str) -> String {
 }
 
 /// `text` with one form for each letter, whatever its case or width, and for the apostrophe.
-fn folded(text: &str) -> Vec<char> {
+pub(super) fn folded(text: &str) -> Vec<char> {
     let mut out = Vec::with_capacity(text.len());
     let mut push = |character: char| match character {
         '’' | '‘' | 'ʼ' | '`' | '´' | '′' | '׳' => out.push('\''),
@@ -64,15 +66,6 @@ fn folded(text: &str) -> Vec<char> {
         }
     }
     out.into_iter().nfc().collect()
-}
-
-fn is_letter(character: char) -> bool {
-    character.is_alphanumeric() || is_combining_mark(character)
-}
-
-/// Whether its script is written without spaces: Thai, Lao, Burmese, Khmer, kana and Han.
-fn is_unspaced(character: char) -> bool {
-    matches!(u32::from(character), 0xe00..=0xeff | 0x1000..=0x109f | 0x1780..=0x17ff | 0x3005..=0x30ff | 0x3400..=0x9fff | 0x20000..=0x3ffff)
 }
 
 /// The length of the tag that opens `text`: one word in angle or square brackets.

@@ -1,6 +1,8 @@
 //! The link between a model's tokens and text.
 
-use super::{Token, Vocabulary};
+use std::sync::Arc;
+
+use super::{Shapes, Token, Vocabulary};
 use crate::base::Result;
 
 /// What a model's tokens stand for.
@@ -30,6 +32,11 @@ pub trait Tokenizer: Send + Sync {
     /// Fails if the tokens' names are stand-ins, so that only [`Self::encode`] can tell what they mean.
     fn check_spellings(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// The tokens that tell unknown words apart, in a model over words that has such.
+    fn shapes(&self) -> Option<&Arc<Shapes>> {
+        None
     }
 
     /// The text of a whole sentence.

@@ -1,10 +1,11 @@
 //! Words: the one rule for splitting text, and the tokeniser of word-level models.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
-use super::{Token, Tokenizer, Units, Vocabulary};
+use super::{Edges, Shapes, Token, Tokenizer, Units, Vocabulary};
 use crate::base::Result;
 
 /// The words of a line. Only ASCII space and tab separate them: a no-break space is part of a word.
@@ -43,18 +44,26 @@ pub struct WordTokenizer {
     vocabulary: Vocabulary,
     unknown: Token,
     composed: bool,
+    shapes: Option<Arc<Shapes>>,
 }
 
 impl WordTokenizer {
     /// Words missing from `vocabulary` become `unknown`. If `composed`, text is put in NFC first.
     pub fn new(vocabulary: Vocabulary, unknown: Token, composed: bool) -> Self {
-        Self { vocabulary, unknown, composed }
+        Self { vocabulary, unknown, composed, shapes: None }
+    }
+
+    /// The same, where a missing word becomes the token of its shape if one fits.
+    #[must_use]
+    pub fn with_shapes(self, shapes: Option<Shapes>) -> Self {
+        Self { shapes: shapes.map(Arc::new), ..self }
     }
 
     /// The id of one word, or that of the unknown word.
     pub fn token(&self, word: &[u8]) -> Token {
         let composed = || self.vocabulary.token(nfc(std::str::from_utf8(word).ok()?).as_bytes());
-        self.vocabulary.token(word).or_else(|| self.composed.then(composed)?).unwrap_or(self.unknown)
+        let shaped = || self.shapes.as_ref()?.token(Edges::of(str::from_utf8(word).ok()?));
+        self.vocabulary.token(word).or_else(|| self.composed.then(composed)?).or_else(shaped).unwrap_or(self.unknown)
     }
 
     /// Whether `word` is `marker`, or its form in `capitals` where that is no word of the vocabulary.
@@ -82,6 +91,10 @@ impl Tokenizer for WordTokenizer {
             }
         }
         Ok(())
+    }
+
+    fn shapes(&self) -> Option<&Arc<Shapes>> {
+        self.shapes.as_ref()
     }
 
     fn spell(&self, token: Token, out: &mut Vec<u8>) {

@@ -8,9 +8,8 @@ use foldhash::{HashMap, HashSet};
 use super::TrainOptions;
 use super::documents::{Split, files_in, read_documents};
 use super::language::{COMMONEST, Commonest};
-use super::terms::terms;
 use crate::base::{Error, Monitor, Result, try_reserve};
-use crate::text::{Lines, Token, Vocabulary};
+use crate::text::{Lines, Token, Vocabulary, terms};
 
 /// Lists of words, end to end. None is empty.
 #[derive(Clone, Debug, Default)]

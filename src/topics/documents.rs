@@ -1,10 +1,9 @@
 //! Cuts text into documents.
 
-use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use crate::base::{Error, Result};
-use crate::text::{Lines, is_blank};
+use crate::text::{Lines, Table, is_blank, is_table_name};
 
 /// Where one document ends and the next begins. The end of a file always ends one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,11 +44,10 @@ pub fn read_documents<E: From<Error>>(
     split: &Split,
     mut visit: impl FnMut(&str) -> Result<(), E>,
 ) -> Result<(), E> {
-    let is_table = lines.name().to_ascii_lowercase().split('.').skip(1).any(|ending| matches!(ending, "csv" | "tsv"));
     match split {
         Split::Column(heading) => return read_column(lines, heading, visit),
         Split::Lines(0) => return Err(Error::invalid("a document must have at least one line").into()),
-        Split::Blocks if is_table => {
+        Split::Blocks if is_table_name(lines.name()) => {
             let message = "this is a table; name the column that holds the text, as in --column text";
             return Err(Error::invalid(message).at(lines.name()).into());
         }
@@ -72,42 +70,14 @@ pub fn read_documents<E: From<Error>>(
 }
 
 fn read_column<E: From<Error>>(
-    mut lines: Lines,
+    lines: Lines,
     heading: &str,
     mut visit: impl FnMut(&str) -> Result<(), E>,
 ) -> Result<(), E> {
-    let name = lines.name().to_owned();
-    let first = format!("{}\n", lines.next_text()?.unwrap_or_default());
-    let delimiter = match first.contains('\t') || name.to_ascii_lowercase().contains(".tsv") {
-        true => b'\t',
-        // As spreadsheets write where the comma marks decimals.
-        false if first.matches(';').count() > first.matches(',').count() => b';',
-        false => b',',
-    };
-    // Tab-separated files have no quoting, and their cells often open with a quotation mark.
-    let mut table = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .flexible(true)
-        .quoting(delimiter != b'\t')
-        .from_reader(Cursor::new(first).chain(lines.into_reader()));
-    let failed = |cause: csv::Error| Error::bad_input(cause).at(&name);
-    let headings: Vec<String> =
-        table.headers().map_err(failed)?.iter().map(|cell| cell.trim().trim_matches('"').to_owned()).collect();
-    let column = (headings.iter().position(|cell| cell == heading))
-        .or_else(|| headings.iter().position(|cell| cell.to_lowercase() == heading.to_lowercase()))
-        .ok_or_else(|| {
-            let listed: String = headings.join(", ").chars().take(200).collect();
-            Error::bad_input(format!("no column is headed {heading:?}; the first line has: {listed}")).at(&name)
-        })?;
-    for row in table.records() {
-        let row = row.map_err(failed)?;
-        if row.len() == headings.len() {
-            visit(&row[column].replace(['\r', '\n'], " "))?;
-        } else if !is_blank(row.as_slice().as_bytes()) {
-            let message = format!("the row has {} cells, but there are {} headings", row.len(), headings.len());
-            let line = row.position().map_or(0, csv::Position::line);
-            return Err(Error::bad_input(message).at(format_args!("{name}:{line}")).into());
-        }
+    let mut table = Table::new(lines)?;
+    let column = table.column(heading)?;
+    while let Some(row) = table.next_row()? {
+        visit(&row[column].replace(['\r', '\n'], " "))?;
     }
     Ok(())
 }

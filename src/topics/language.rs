@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::TopicModel;
-use super::terms::terms;
+use crate::text::terms;
 
 /// How many of the commonest words are kept.
 pub(super) const COMMONEST: usize = 100;

@@ -23,7 +23,6 @@ mod model;
 mod page;
 mod priors;
 mod sampler;
-mod terms;
 mod train;
 
 pub use corpus::Corpus;

@@ -11,10 +11,9 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use super::language::Commonest;
-use super::terms::terms;
 use super::{KIND, MAX_TOPICS};
 use crate::base::{Array, Bytes, Container, Error, Input, LoadMode, Monitor, Result};
-use crate::text::{Token, Vocabulary};
+use crate::text::{Token, Vocabulary, terms};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Metadata {

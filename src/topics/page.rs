@@ -1,10 +1,7 @@
 //! A model as one HTML page that needs no other file and no script.
 
 use super::{Checkpoint, TopicModel};
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
+use crate::text::escaped;
 
 /// The page of `model`, with its perplexity curve and the `words` likeliest words of each topic.
 pub fn page(model: &TopicModel, title: &str, words: usize) -> String {

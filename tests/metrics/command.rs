@@ -76,3 +76,11 @@ fn bad_input_gives_status_one_and_no_score() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
     }
 }
+
+#[test]
+fn rouge_is_a_mean_over_lines_with_marked_sentences() {
+    let output = eval(&["rouge", "--json"], "a b <n> c d\n\nThe cat.\n", "c d <n> a b\r\n\r\nthe CAT");
+    let object: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!([&object["score"], &object["rougeLsum"]["f"], &object["rouge1"]["recall"]], [75.0, 100.0, 100.0]);
+    assert_eq!(eval(&["rouge"], "a\nb\n", "a\n").status.code(), Some(1));
+}

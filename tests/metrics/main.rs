@@ -1,4 +1,4 @@
-//! Error rates, BLEU and chrF, against jiwer, sacreBLEU and the textbook algorithm.
+//! Error rates, BLEU, chrF and ROUGE, against jiwer, sacreBLEU, rouge-score and the textbook algorithm.
 
 #[cfg(feature = "cli")]
 mod command;
@@ -6,4 +6,5 @@ mod command;
 mod common;
 mod normalising;
 mod pairs;
+mod rouge;
 mod scores;

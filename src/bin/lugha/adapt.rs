@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use lugha::ErrorKind;
 use lugha::base::LoadMode;
+use lugha::classes::Members;
 use lugha::engine::adapt::{Adaptation, CacheOptions, HotWords, Session, TopicOptions};
+use lugha::engine::classes::replace_members;
 use lugha::lm::Model;
 use lugha::text::{Lines, read_to_string};
 use lugha::topics::TopicModel;
@@ -16,6 +18,9 @@ use crate::common::{Failure, Terminal};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Adaptation")]
 pub struct ContextArguments {
+    /// Fill a class, or a word's place, with the words and phrases of FILE: one a line, with an optional weight after a tab
+    #[arg(long, value_name = "CLASS=FILE", value_parser = parse_members)]
+    members: Vec<(String, PathBuf)>,
     /// A model from `lugha topics train`: favour the words of the topics of the text so far
     #[arg(long, value_name = "FILE")]
     topics: Option<PathBuf>,
@@ -56,6 +61,13 @@ pub struct AdaptArguments {
     context: ContextArguments,
 }
 
+fn parse_members(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(name, path)| !name.is_empty() && !path.is_empty());
+    parts
+        .map(|(name, path)| (name.into(), path.into()))
+        .ok_or("name the class and the file, as in '<contact>=names.txt'")
+}
+
 /// A setting that is out of range is bad usage.
 fn usage(error: lugha::Error) -> Failure {
     if error.kind() == ErrorKind::InvalidArgument { Failure::Usage(error.to_string()) } else { error.into() }
@@ -73,26 +85,36 @@ impl ContextArguments {
         Ok(Adaptation { topics: self.topics.as_ref().map(topics).transpose()?, cache, ..Adaptation::default() })
     }
 
+    fn fill(&self, lms: &mut [Arc<dyn Model>], terminal: &Terminal) -> lugha::Result<()> {
+        let fill = |(name, path): &(String, PathBuf)| {
+            replace_members(lms, name, &Members::read(Lines::open(path)?)?, terminal.monitor())
+        };
+        self.members.iter().try_for_each(fill)
+    }
+
     /// `lm`, with these options on top of those of its recipe.
-    pub fn model(&self, lm: Arc<dyn Model>, terminal: &Terminal) -> Result<Arc<dyn Model>, Failure> {
+    pub fn model(&self, mut lm: Arc<dyn Model>, terminal: &Terminal) -> Result<Arc<dyn Model>, Failure> {
+        self.fill(std::slice::from_mut(&mut lm), terminal)?;
         Ok(Session::new(Some(lm), &self.adaptation(false)?, terminal.monitor()).map_err(usage)?.into_model()?)
     }
 }
 
 impl AdaptArguments {
-    /// The session of `lm`, with these options on top of those of its recipe.
-    pub fn session(&self, lm: Option<Arc<dyn Model>>, terminal: &Terminal) -> Result<Session, Failure> {
+    /// Fills the classes of `lms`, and gives the session of the first, with these options on top of its recipe's.
+    pub fn session(&self, lms: &mut [Arc<dyn Model>], terminal: &Terminal) -> Result<Session, Failure> {
+        self.context.fill(lms, terminal)?;
         let mut adaptation = self.context.adaptation(self.first_pass)?;
         if let Some(path) = &self.hot_words {
             adaptation.hot_words =
                 Some(HotWords::read(Lines::open(path)?)?.scaled(self.hot_word_weight).map_err(usage)?);
         }
-        Session::new(lm, &adaptation, terminal.monitor()).map_err(usage)
+        Session::new(lms.first().cloned(), &adaptation, terminal.monitor()).map_err(usage)
     }
 
     /// The files that the options name, which no output may replace.
     #[cfg(feature = "neural")]
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.hot_words.iter().chain(&self.context.topics).chain(&self.context.topic_text)
+        let members = self.context.members.iter().map(|(_, path)| path);
+        self.hot_words.iter().chain(&self.context.topics).chain(&self.context.topic_text).chain(members)
     }
 }

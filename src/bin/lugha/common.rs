@@ -13,7 +13,7 @@ use lugha::engine::OpenOptions;
 use lugha::lm::Model;
 use lugha::metrics::Transcripts;
 use lugha::ngram::{EstimateOptions, estimate};
-use lugha::text::Lines;
+use lugha::text::{Lines, read_to_string};
 
 /// Why a subcommand stopped.
 pub enum Failure {
@@ -126,6 +126,16 @@ pub fn lines_of(path: &Path) -> lugha::Result<Lines> {
 /// `paths`, or standard input if there are none.
 pub fn or_standard_input(paths: Vec<PathBuf>) -> Vec<PathBuf> {
     if paths.is_empty() { vec![PathBuf::from("-")] } else { paths }
+}
+
+/// The lines of lists of stop words, without their comments, which open with `#` or, as in Snowball's, with `|`.
+pub fn read_stop_words(paths: &[PathBuf]) -> lugha::Result<Vec<String>> {
+    let lists = paths.iter().map(|path| read_to_string(path)).collect::<Result<Vec<_>, _>>()?;
+    Ok(lists
+        .iter()
+        .flat_map(|list| list.lines())
+        .filter_map(|line| line.split(['#', '|']).next().map(String::from))
+        .collect())
 }
 
 /// The text of each of `ids`, from the `ID TEXT` lines at `path`.

@@ -129,8 +129,8 @@ impl DecoderArguments {
         let alphabet =
             Alphabet::open(&self.tokens, &AlphabetOptions { blank, separator, convention: *convention, control })?;
         let lexicon = self.lexicon.as_ref().map(|path| Lexicon::read(lines_of(path)?, &alphabet)).transpose()?;
-        let lms = self.lms.open(&self.open.options(terminal), self.threads)?;
-        let session = self.adapt.session(lms.first().cloned(), terminal)?;
+        let mut lms = self.lms.open(&self.open.options(terminal), self.threads)?;
+        let session = self.adapt.session(&mut lms, terminal)?;
         let decoder = Decoder::new(alphabet, &lms, lexicon, &settings, terminal.monitor()).map_err(|error| {
             let only = self.lms.paths().next().filter(|_| count == 1);
             only.map_or(error.clone(), |path| error.at(path.display()))

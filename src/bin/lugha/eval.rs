@@ -1,11 +1,11 @@
-//! `lugha eval`: error rates of transcripts, and BLEU and chrF of translations.
+//! `lugha eval`: error rates of transcripts, and BLEU, chrF and ROUGE of translations.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use lugha::Error;
-use lugha::metrics::{Bleu, Chrf, Errors, Layout, Pair, character_errors, normalise, read_pairs, word_errors};
-use lugha::text::nfc;
+use lugha::metrics::{Bleu, Chrf, Errors, Layout, Pair, Rouge, character_errors, normalise, read_pairs, word_errors};
+use lugha::text::{nfc, sentences};
 use serde_json::{Value, json};
 
 use crate::common::{Failure, Terminal, lines_of};
@@ -29,6 +29,18 @@ enum Metric {
     Bleu(Files),
     /// chrF, with sacreBLEU's defaults
     Chrf(Files),
+    /// ROUGE-1, ROUGE-2, ROUGE-L and ROUGE-Lsum, as rouge-score gives them without stemming, in any script
+    Rouge(Summaries),
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("ignore_case", |always| always.hide(true)))]
+struct Summaries {
+    #[command(flatten)]
+    files: Files,
+    /// For ROUGE-Lsum, also find the ends of sentences where no <n> marks them
+    #[arg(long)]
+    split_sentences: bool,
 }
 
 #[derive(clap::Args)]
@@ -76,6 +88,7 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
         Metric::Cer(given) => (&given.files, error_rate(given, "CER", "characters", character_errors, terminal)?),
         Metric::Bleu(files) => (files, bleu(&plain(files)?)),
         Metric::Chrf(files) => (files, chrf(&plain(files)?)),
+        Metric::Rouge(given) => (&given.files, rouge(given, terminal)?),
     };
     terminal.clear();
     Ok(writeln!(io::stdout(), "{}", if files.json { object.to_string() } else { line })?)
@@ -196,4 +209,22 @@ fn chrf(pairs: &[Pair]) -> (String, Value) {
     let object =
         json!({"metric": "chrf", "score": score, "precision": precision, "recall": recall, "sentences": pairs.len()});
     (format!("chrF {score:.2} (precision {precision:.2}; recall {recall:.2})"), object)
+}
+
+fn rouge(Summaries { files, split_sentences }: &Summaries, terminal: &Terminal) -> Result<(String, Value), Failure> {
+    fn split(line: &str, finds_ends: bool) -> Vec<&str> {
+        if finds_ends { line.split("<n>").flat_map(sentences::split).collect() } else { line.split("<n>").collect() }
+    }
+    let mut pairs = files.pairs(Some(Layout::Plain), false, terminal)?;
+    // Blank lines on both sides would score zero, and lower the mean.
+    pairs.retain(|pair| !(pair.reference.trim().is_empty() && pair.hypothesis.trim().is_empty()));
+    let compare = |pair: &Pair| {
+        let scores = Rouge::of(&split(&pair.reference, *split_sentences), &split(&pair.hypothesis, *split_sentences));
+        scores.map_err(|error| error.at(format_args!("line {}", pair.id)))
+    };
+    let means = pairs.iter().map(compare).sum::<Result<Rouge, _>>()?.means();
+    let mut object = json!({"metric": "rouge", "score": means[2].f, "sentences": pairs.len()});
+    Rouge::NAMES.iter().zip(means).for_each(|(&name, mean)| object[name] = json!(mean));
+    let [one, two, longest, summary] = means.map(|mean| mean.f);
+    Ok((format!("ROUGE-1 {one:.2}, ROUGE-2 {two:.2}, ROUGE-L {longest:.2}, ROUGE-Lsum {summary:.2}"), object))
 }

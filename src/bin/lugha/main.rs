@@ -1,9 +1,11 @@
 //! The `lugha` command. Each module holds one subcommand's arguments and prints its results.
 
 mod adapt;
+mod classes;
 mod common;
 #[cfg(feature = "neural")]
 mod convert;
+mod corpus;
 mod decode;
 mod devices;
 mod eval;
@@ -66,6 +68,10 @@ enum Command {
     Convert(convert::Arguments),
     /// Train and use topic models
     Topics(topics::Arguments),
+    /// Find classes of words, and draw the words round one
+    Classes(classes::Arguments),
+    /// Clean, split, select and compare text
+    Corpus(corpus::Arguments),
     /// Train and apply subword tokenisers
     #[cfg(feature = "subwords")]
     Tokenizer(tokenizer::Arguments),
@@ -109,6 +115,8 @@ fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
         Command::Topics(arguments) => topics::run(arguments, terminal),
         #[cfg(feature = "subwords")]
         Command::Tokenizer(arguments) => tokenizer::run(arguments, terminal),
+        Command::Classes(arguments) => classes::run(arguments, terminal),
+        Command::Corpus(arguments) => corpus::run(arguments, terminal),
         Command::Eval(arguments) => eval::run(arguments, terminal),
         Command::Info(arguments) => info::run(arguments, terminal),
         Command::Devices(arguments) => devices::run(arguments, terminal),

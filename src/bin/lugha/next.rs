@@ -36,7 +36,7 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let model = lugha::engine::open(&arguments.lm, &arguments.open.options(terminal))?;
     let (info, mut prompt) = (model.info(), Vec::new());
     info.tokenizer.encode(&arguments.context.join(" "), &mut prompt)?;
-    if let unknown @ 1.. = prompt.iter().filter(|&&token| Some(token) == info.unknown).count() {
+    if let unknown @ 1.. = prompt.iter().filter(|&&token| info.is_unknown(token)).count() {
         let message = format!("the model does not know {unknown} of the context's {} tokens", prompt.len());
         terminal.monitor().warn(format!("{message}; letter case matters"));
     }

@@ -4,11 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use lugha::base::{LoadMode, Monitor, write_atomically};
-use lugha::text::{Token, read_to_string};
+use lugha::text::Token;
 use lugha::topics::{Corpus, Fit, Split, TopicModel, TrainOptions, files_in, page, read_documents, train};
 use serde_json::json;
 
-use crate::common::{Failure, Terminal, lines_of, or_standard_input};
+use crate::common::{Failure, Terminal, lines_of, or_standard_input, read_stop_words};
 use crate::outputs::check_output;
 
 #[derive(clap::Args)]
@@ -157,7 +157,6 @@ fn read_corpus(sources: &[(PathBuf, Split)], monitor: &Monitor) -> lugha::Result
 }
 
 fn run_train(given: Train, monitor: &Monitor) -> Result<(), Failure> {
-    let lists = given.stop_words.iter().map(|path| read_to_string(path)).collect::<Result<Vec<_>, _>>()?;
     let options = TrainOptions {
         topics: given.topics,
         iterations: given.iterations,
@@ -169,7 +168,7 @@ fn run_train(given: Train, monitor: &Monitor) -> Result<(), Failure> {
             Priors::Both => Fit::Both,
         },
         samples: given.samples,
-        stop_words: lists.iter().flat_map(|list| stop_words(list)).collect(),
+        stop_words: read_stop_words(&given.stop_words)?,
         min_count: given.min_count,
         max_share: given.max_share,
         drop_commonest: given.drop_commonest,
@@ -190,11 +189,6 @@ fn run_train(given: Train, monitor: &Monitor) -> Result<(), Failure> {
         monitor.note(format_args!("the held-out perplexity is {perplexity:.1}"));
     }
     Ok(())
-}
-
-/// The lines of a list without their comments, which NLTK and Solr open with `#`, and Snowball with `|`.
-fn stop_words(list: &str) -> impl Iterator<Item = String> {
-    list.lines().filter_map(|line| line.split(['#', '|']).next().map(String::from))
 }
 
 fn show(model: &TopicModel, words: usize, json: bool, out: &mut impl Write) -> io::Result<()> {

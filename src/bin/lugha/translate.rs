@@ -333,8 +333,8 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
         arguments.setup.check_output(output, inputs.chain(arguments.adapt.inputs()))?;
     }
     let lines = read_ahead(&arguments)?;
-    let (models, lm) = arguments.setup.models(terminal)?;
-    let session = arguments.adapt.session(lm.clone(), terminal)?;
+    let (models, mut lm) = arguments.setup.models(terminal)?;
+    let session = arguments.adapt.session(lm.as_mut_slice(), terminal)?;
     let mut translator = Translator::new(&models, lm, &settings, arguments.setup.threads, terminal.monitor())?;
     translator.set_session(session, terminal.monitor())?;
     let model = Arc::clone(&models[0]);

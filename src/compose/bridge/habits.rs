@@ -33,7 +33,8 @@ impl Symbol {
 }
 
 /// Hashes of a word's capitals, and of its marks before, among and after its letters.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Shape {
     capitals: u16,
     before: u16,

@@ -8,7 +8,7 @@ use super::trie::{Keys, ROOT, Trie};
 use super::{real_words, unigrams};
 use crate::base::{Error, Result};
 use crate::lm::Model;
-use crate::text::{Token, Tokenizer};
+use crate::text::{Edges, Shapes, Token, Tokenizer};
 
 /// Spelling costs are whole multiples of this many nats, so that sums do not depend on how a word is cut.
 pub const COST_UNIT: f32 = 1.0 / 16.0;
@@ -23,8 +23,9 @@ const LEAST_SPELT: f32 = 0.05;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Position {
     pub node: u32,
-    /// The spelling cost of the letters so far. Like `length` and `shape`, it is zero off the trie.
+    /// The spelling cost of the letters so far. Like `length`, it is zero off the trie.
     pub spelt: u32,
+    /// Off the trie it holds the word's [`Edges`] instead, if the model tells unknown words apart by those.
     shape: Shape,
     length: u8,
 }
@@ -55,8 +56,10 @@ pub struct Spellings {
     pub habits: Habits,
     pub words: Trie,
     pub pieces: Vec<Piece>,
-    /// The model's unknown word and its unigram score, if it can be predicted.
-    pub unknown: Option<(Token, f32)>,
+    /// The model's unknown word, if it can be predicted.
+    unknown: Option<Token>,
+    /// Its tokens for shapes of unknown words, and the edges of each node's letters.
+    placing: Option<(Arc<Shapes>, Vec<Edges>)>,
     pub unigrams: Vec<f32>,
     shapes: Vec<Shape>,
     byte_costs: [u32; 256],
@@ -90,8 +93,9 @@ impl Spellings {
         let byte_costs = byte_costs(keys.text());
         let mut words = Trie::new(keys)?;
         words.sum_up(|token| probabilities[token as usize]);
-        let unknown = lm.info().unknown.map(|token| (token, unigrams[token as usize])).filter(|(_, s)| s.is_finite());
-        let mut this = Self { habits, words, pieces: Vec::new(), unknown, unigrams, shapes, byte_costs };
+        let unknown = lm.info().unknown.filter(|&token| unigrams[token as usize].is_finite());
+        let placing = lm.info().tokenizer.shapes().map(|shapes| (Arc::clone(shapes), words.along_paths(Edges::push)));
+        let mut this = Self { habits, words, pieces: Vec::new(), unknown, placing, unigrams, shapes, byte_costs };
         this.pieces = spellings.iter().map(|spelling| this.piece(spelling)).collect();
         if !spellings.iter().any(|spelling| spelling.contains(&b' ')) {
             return Err(Error::bad_input(
@@ -134,19 +138,41 @@ impl Spellings {
     #[inline]
     pub fn walk(&self, mut at: Position, symbols: &[Symbol]) -> Position {
         if at.node == OFF_TRIE {
-            return at;
+            return self.stray(at, symbols);
         }
-        for &symbol in symbols {
+        for (done, &symbol) in symbols.iter().enumerate() {
             at.shape.push(symbol, at.length);
             if let Symbol::Letter(byte) = symbol {
                 let Some(node) = self.words.child(at.node, byte) else {
-                    return Position { node: OFF_TRIE, ..Position::default() };
+                    return self.stray(at, &symbols[done..]);
                 };
                 let spelt = at.spelt.saturating_add(self.byte_cost(byte));
                 at = Position { node, spelt, length: at.length.saturating_add(1), ..at };
             }
         }
         at
+    }
+
+    fn edges(at: Position, by_node: &[Edges]) -> Edges {
+        if at.node == OFF_TRIE { bytemuck::cast(at.shape) } else { by_node[at.node as usize] }
+    }
+
+    /// The position after `symbols`, which lead off the trie.
+    #[inline]
+    fn stray(&self, at: Position, symbols: &[Symbol]) -> Position {
+        let mut edges = Edges::default();
+        if let Some((_, by_node)) = &self.placing {
+            edges = Self::edges(at, by_node);
+            symbols.iter().filter_map(Symbol::letter).for_each(|byte| edges.push(byte));
+        }
+        Position { node: OFF_TRIE, shape: bytemuck::cast(edges), ..Position::default() }
+    }
+
+    /// The token for the unknown word that is written at `at`, and its unigram score, if the model can predict it.
+    pub fn unknown(&self, at: Position) -> Option<(Token, f32)> {
+        let placed = self.placing.as_ref().and_then(|(shapes, by_node)| shapes.token(Self::edges(at, by_node)));
+        let token = placed.filter(|&token| self.unigrams[token as usize].is_finite()).or(self.unknown)?;
+        Some((token, self.unigrams[token as usize]))
     }
 
     /// The unigram score of the likeliest word with the letters of `symbols`, if there is one.

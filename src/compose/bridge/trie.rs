@@ -89,6 +89,18 @@ impl Trie {
         self.nodes.iter_mut().for_each(|node| node.look_ahead = node.look_ahead.ln());
     }
 
+    /// For each node, what comes of giving `push` the bytes that lead to it.
+    pub fn along_paths<T: Copy + Default>(&self, push: impl Fn(&mut T, u8)) -> Vec<T> {
+        let mut all = vec![T::default(); self.nodes.len()];
+        for node in 0..self.nodes.len() {
+            for (label, child) in self.children(node as u32) {
+                all[child as usize] = all[node];
+                push(&mut all[child as usize], label);
+            }
+        }
+        all
+    }
+
     #[inline]
     pub fn look_ahead(&self, node: u32) -> f32 {
         self.nodes[node as usize].look_ahead

@@ -228,7 +228,7 @@ impl WordBridge {
             (mismatch - (credit + self.spelling_score(at.spelt) - penalty), false)
         } else if at.node == ROOT {
             (0.0, state.after_unknown)
-        } else if let (Some((unknown, unigram)), false) = (self.spellings.unknown, state.after_unknown) {
+        } else if let (Some((unknown, unigram)), false) = (self.spellings.unknown(at), state.after_unknown) {
             out.push(unknown);
             (-credit - unigram, true)
         } else {

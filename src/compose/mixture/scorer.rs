@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{MAX_PARTS, Mixture, Part};
 use crate::base::Result;
-use crate::lm::{Context, Rows, Scorer, ScorerOptions, StateId, StateTable, Vector, check_batch};
+use crate::lm::{Context, Info, Rows, Scorer, ScorerOptions, StateId, StateTable, Vector, check_batch};
 use crate::text::Token;
 
 /// One part's scorer, and the batch in hand.
@@ -91,16 +91,15 @@ pub struct MixtureScorer {
     runners: Vec<Runner>,
     states: StateTable<[StateId; MAX_PARTS]>,
     width: usize,
-    end: Token,
-    unknown: Option<Token>,
+    info: Info,
 }
 
 impl MixtureScorer {
     pub fn new(mixture: &Mixture, options: &ScorerOptions) -> Result<Self> {
         let runners =
             mixture.parts.iter().zip(&mixture.weights).map(|(part, &weight)| Runner::new(part, weight, options));
-        let (width, end, unknown) = (mixture.info.vocabulary().len(), mixture.info.end, mixture.info.unknown);
-        Ok(Self { runners: runners.collect::<Result<_>>()?, states: StateTable::default(), width, end, unknown })
+        let (width, info) = (mixture.info.vocabulary().len(), mixture.info.clone());
+        Ok(Self { runners: runners.collect::<Result<_>>()?, states: StateTable::default(), width, info })
     }
 
     /// Appends each part's probability of each known token of `sentence`, and of its end.
@@ -109,9 +108,10 @@ impl MixtureScorer {
         for (place, &token) in sentence.iter().enumerate() {
             self.advance(&[from[place]], &[token], &mut from[place + 1..][..1])?;
         }
-        let tokens = [sentence, &[self.end]].concat();
+        let tokens = [sentence, &[self.info.end]].concat();
         self.score(&from, &tokens, &mut vec![0.0; tokens.len()])?;
-        for place in (0..tokens.len()).filter(|&place| tokens[place] == self.end || Some(tokens[place]) != self.unknown)
+        for place in
+            (0..tokens.len()).filter(|&place| tokens[place] == self.info.end || !self.info.is_unknown(tokens[place]))
         {
             out.extend(self.runners.iter().map(|runner| runner.probabilities[place]));
         }
@@ -177,7 +177,7 @@ impl Scorer for MixtureScorer {
     }
 
     fn finish(&mut self, from: &[StateId], out: &mut [f32]) -> Result<()> {
-        self.score(from, &vec![self.end; from.len()], out)
+        self.score(from, &vec![self.info.end; from.len()], out)
     }
 
     fn add_rows(&mut self, from: &[StateId], weight: f32, rows: &mut Rows) -> Result<()> {

@@ -7,10 +7,8 @@ use foldhash::HashMap;
 
 use crate::base::{Error, Result};
 use crate::lm::{Info, Model};
-use crate::text::{Token, Tokenizer, Units, Vocabulary, WordTokenizer, nfc};
+use crate::text::{Case, Shapes, Token, Tokenizer, Units, Vocabulary, WordTokenizer, is_marker};
 
-/// A model is written in one letter case if this share of its words that have any case are.
-const ONE_CASE: f64 = 0.95;
 const UNKNOWN: Token = 0;
 const END: Token = 1;
 
@@ -39,47 +37,11 @@ impl Correspondence {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Case {
-    Lower,
-    Upper,
-    /// Both, or whatever a word comes with.
-    Kept,
-}
-
-fn is_marker(name: &[u8]) -> bool {
-    matches!(name, [b'<', _, .., b'>'])
-}
-
-impl Case {
-    /// `None` if the words have no letter case.
-    fn of(vocabulary: &Vocabulary) -> Option<Self> {
-        let (mut cased, mut lower, mut upper) = (0.0, 0.0, 0.0);
-        for word in vocabulary.iter().filter(|word| !is_marker(word)).filter_map(|word| str::from_utf8(word).ok()) {
-            let (small, capital) = (word.contains(char::is_lowercase), word.contains(char::is_uppercase));
-            cased += f64::from(small || capital);
-            lower += f64::from(small && !capital);
-            upper += f64::from(capital && !small);
-        }
-        let found =
-            [(Self::Lower, lower), (Self::Upper, upper)].into_iter().find(|(_, count)| *count >= ONE_CASE * cased);
-        (cased > 0.0).then(|| found.map_or(Self::Kept, |(case, _)| case))
-    }
-
-    /// Where the models differ, that of the first which has only one.
-    fn common(models: &[Arc<dyn Model>]) -> Self {
-        let cases: Vec<Self> = models.iter().filter_map(|model| Self::of(model.info().vocabulary())).collect();
-        let differ = cases.iter().any(|&case| case != cases[0]);
-        cases.into_iter().find(|&case| differ && case != Self::Kept).unwrap_or(Self::Kept)
-    }
-
-    fn apply(self, text: &str) -> Cow<'_, str> {
-        match self {
-            Self::Lower => nfc(&text.to_lowercase()).into_owned().into(),
-            Self::Upper => nfc(&text.to_uppercase()).into_owned().into(),
-            Self::Kept => nfc(text),
-        }
-    }
+/// Where the models differ in letter case, that of the first which has only one.
+fn common_case(models: &[Arc<dyn Model>]) -> Case {
+    let cases: Vec<Case> = models.iter().filter_map(|model| Case::of(model.info().vocabulary().iter())).collect();
+    let differ = cases.iter().any(|&case| case != cases[0]);
+    cases.into_iter().find(|&case| differ && case != Case::Kept).unwrap_or(Case::Kept)
 }
 
 /// The mixture's words. Text is put in their letter case.
@@ -103,6 +65,10 @@ impl Tokenizer for UnitedWords {
 
     fn spell(&self, token: Token, out: &mut Vec<u8>) {
         self.words.spell(token, out);
+    }
+
+    fn shapes(&self) -> Option<&Arc<Shapes>> {
+        self.words.shapes()
     }
 }
 
@@ -128,7 +94,7 @@ pub fn unite(models: &[Arc<dyn Model>]) -> Result<(Info, Vec<Option<Arc<Correspo
 }
 
 fn unite_words(models: &[Arc<dyn Model>]) -> Result<(Info, Vec<Vec<Token>>)> {
-    let case = Case::common(models);
+    let case = common_case(models);
     let mut names: Vec<Cow<'_, [u8]>> = vec![b"<unk>".into(), b"</s>".into()];
     let mut tokens: HashMap<_, _> = names.iter().cloned().zip([UNKNOWN, END]).collect();
     let mut lists = Vec::new();
@@ -147,7 +113,9 @@ fn unite_words(models: &[Arc<dyn Model>]) -> Result<(Info, Vec<Vec<Token>>)> {
         });
         lists.push(ours.collect());
     }
-    let tokenizer = Arc::new(UnitedWords { words: WordTokenizer::new(Vocabulary::new(&names)?, UNKNOWN, true), case });
+    let shapes = Shapes::among(names.iter().map(|name| &name[..]));
+    let words = WordTokenizer::new(Vocabulary::new(&names)?, UNKNOWN, true).with_shapes(shapes);
+    let tokenizer = Arc::new(UnitedWords { words, case });
     Ok((Info { tokenizer, end: END, unknown: Some(UNKNOWN), ..models[0].info().clone() }, lists))
 }
 

@@ -14,14 +14,10 @@ pub use model::{Credit, PhraseModel};
 pub use pieces::Pieces;
 
 use super::bridge::{fold, is_mark};
+use crate::text::is_unspaced;
 
 /// The symbol between words. All others are bytes of folded letters.
 const GAP: u8 = b' ';
-
-/// Whether `c` is of a script that puts no spaces between words: Thai, Lao, Burmese, Khmer, Japanese or Chinese.
-fn is_unspaced(c: char) -> bool {
-    matches!(u32::from(c), 0xe00..=0xeff | 0x1000..=0x109f | 0x1780..=0x17ff | 0x3040..=0x30ff | 0x3400..=0x9fff | 0x20000..=0x323af)
-}
 
 /// Appends the symbols of `text`. Punctuation parts words, but for the apostrophe. In a script without
 /// spaces, every character counts as a word.

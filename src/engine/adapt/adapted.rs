@@ -7,6 +7,7 @@ use super::{Fitted, Session};
 use crate::base::{Error, Result};
 use crate::compose::fusion::log_linear;
 use crate::compose::mixture::Mixture;
+use crate::engine::classes::ClassLm;
 use crate::lm::{Info, Model, Scorer, ScorerOptions};
 use crate::ngram::NgramModel;
 
@@ -48,6 +49,7 @@ impl Model for Adapted {
 pub fn is_look_up(model: &dyn Model) -> bool {
     let any: &dyn Any = model;
     any.is::<NgramModel>()
+        || any.is::<ClassLm>()
         || any.downcast_ref::<Mixture>().is_some_and(|mixture| mixture.models().all(|part| is_look_up(&**part)))
         || any.downcast_ref::<Adapted>().and_then(|adapted| adapted.session.lm()).is_some_and(|lm| is_look_up(&**lm))
 }

@@ -1,5 +1,6 @@
 //! Recipes: TOML files that compose language models, topics, a cache and hot words, and open as one model.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use serde::Deserialize;
 
 use super::{Adaptation, CacheOptions, HotWords, Session, TopicOptions};
 use crate::base::{Error, Monitor, Result};
+use crate::classes::Members;
 use crate::compose::mixture::{MAX_PARTS, Mixture};
 use crate::engine::{self, Description, OpenOptions, settings_file};
 use crate::lm::Model;
@@ -25,6 +27,9 @@ struct Recipe {
     dev: Option<PathBuf>,
     #[serde(default)]
     online: bool,
+    /// The file of members for each class.
+    #[serde(default)]
+    members: BTreeMap<String, PathBuf>,
     topics: Option<TopicsTable>,
     cache: Option<CacheOptions>,
     hot_words: Option<HotWordsTable>,
@@ -94,6 +99,7 @@ impl Recipe {
         self.lm
             .iter_mut()
             .chain(&mut self.dev)
+            .chain(self.members.values_mut())
             .chain(topics)
             .chain(self.hot_words.iter_mut().map(|words| &mut words.list))
     }
@@ -103,6 +109,9 @@ impl Recipe {
             if is_recipe(path) { open_within(path, options, depth + 1) } else { engine::open(path, options) }
         };
         let mut models = self.lm.iter().map(part).collect::<Result<Vec<_>>>()?;
+        for (name, list) in &self.members {
+            engine::classes::replace_members(&mut models, name, &Members::read(Lines::open(list)?)?, &options.monitor)?;
+        }
         let lm = match (models.len(), &self.weights, &self.dev) {
             (1, None, None) => models.remove(0),
             (_, weights, dev) => {

@@ -54,7 +54,7 @@ fn tokens_of(info: &Info, line: &str, out: &mut Vec<Token>) -> Result<()> {
         for form in forms {
             out.truncate(first);
             info.tokenizer.encode(&form(), out)?;
-            if out[first..].iter().all(|&token| Some(token) != info.unknown) {
+            if out[first..].iter().all(|&token| !info.is_unknown(token)) {
                 break;
             }
         }
@@ -94,6 +94,14 @@ impl Session {
         Ok(session)
     }
 
+    /// The same session of a model that differs from its own only in some words. The cache starts empty.
+    pub(in crate::engine) fn with_lm(&self, lm: Arc<dyn Model>, monitor: &Monitor) -> Self {
+        let Self { topics, mut cache, online, hot_words, .. } = self.clone();
+        cache.iter_mut().for_each(|(_, recent)| recent.clear());
+        let topics = topics.map(|topics| topics.with_lm(&*lm, monitor));
+        Self { topics, cache, online, hot_words, ..Self::of(Some(lm)) }
+    }
+
     /// The language model before any adaptation.
     pub fn lm(&self) -> Option<&Arc<dyn Model>> {
         self.lm.as_ref()
@@ -123,7 +131,7 @@ impl Session {
             for line in text.lines().filter(|line| !is_blank(line.as_bytes())) {
                 let mut tokens = Vec::new();
                 tokens_of(info, line, &mut tokens)?;
-                if tokens.iter().any(|&token| Some(token) != info.unknown) {
+                if tokens.iter().any(|&token| !info.is_unknown(token)) {
                     sentences.push(tokens);
                 }
             }

@@ -48,7 +48,7 @@ impl Link {
         };
         let info = lm.info();
         let real =
-            (0..).zip(info.vocabulary().iter()).filter(|&(token, _)| token != info.end && Some(token) != info.unknown);
+            (0..).zip(info.vocabulary().iter()).filter(|&(token, _)| token != info.end && !info.is_unknown(token));
         let pairs: Vec<(Token, Token)> = real.filter_map(|(token, word)| Some((token, model.token(word)?))).collect();
         let (scores, mut theirs) = (lm.unigrams(), vec![0.0; model.unigrams().len()]);
         for &(token, word) in &pairs {
@@ -113,6 +113,11 @@ impl Topics {
             }
         }
         Ok(topics)
+    }
+
+    /// The same topics, linked to the words of another `lm`.
+    pub fn with_lm(self, lm: &dyn Model, monitor: &Monitor) -> Self {
+        Self { link: Arc::new(Link::new(&self.model, Some(lm), monitor)), ..self }
     }
 
     fn has_effect(&self) -> bool {

@@ -128,7 +128,7 @@ impl ScoredLine {
         for (&token, &score) in self.tokens.iter().zip(&scores) {
             totals.log10 += log10(score);
             // Some networks use one token for both the end and the unknown.
-            if Some(token) == info.unknown && token != info.end {
+            if info.is_unknown(token) && token != info.end {
                 totals.oov += 1;
             } else {
                 totals.log10_without_oov += log10(score);

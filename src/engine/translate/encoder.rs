@@ -1,13 +1,13 @@
 //! Turns a line of text into the sources that the models take: prefix, tags, tokens and markers.
 
-use std::any::Any;
 use std::sync::Arc;
 
-use super::{LongInput, Settings, sentences};
+use super::{LongInput, Settings};
 use crate::base::{Error, Monitor, Result};
+use crate::engine::adapt::is_look_up;
 use crate::lm::{Info, Model};
 use crate::neural::{Direction, Network};
-use crate::ngram::NgramModel;
+use crate::text::sentences;
 use crate::text::{Token, nfc};
 
 /// More bytes than any token stands for: text this much longer than the limit need not be tokenised to be too long.
@@ -75,9 +75,7 @@ impl Encoder {
     /// For `models`, of which there is at least one.
     pub fn new(models: &[Arc<dyn Model>], settings: &Settings, monitor: &Monitor) -> Result<Self> {
         let networks: Vec<_> = models.iter().filter_map(Network::of).collect();
-        if networks.iter().any(|network| !network.is_translator())
-            || models.iter().any(|model| (&**model as &dyn Any).is::<NgramModel>())
-        {
+        if networks.iter().any(|network| !network.is_translator()) || models.iter().any(|model| is_look_up(&**model)) {
             return Err(Error::invalid(
                 "the model is a language model, which takes no source; translate with T5, Marian, M2M100 or NLLB",
             ));

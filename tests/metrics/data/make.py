@@ -1,10 +1,12 @@
-"""Writes expected.json: what sacreBLEU and jiwer make of each pair of lines, and of them all."""
+"""Writes expected.json: what sacreBLEU and jiwer make of each pair of lines, and of them all; and rouge.json."""
 
 import json
+import random
 from pathlib import Path
 
 import jiwer
 import sacrebleu
+from rouge_score.rouge_scorer import RougeScorer
 
 HERE = Path(__file__).parent
 
@@ -21,12 +23,25 @@ def measure(references: list[str], hypotheses: list[str]) -> dict[str, float]:
     }
 
 
+def rouge(pairs: list[tuple[str, str]]) -> str:
+    """The English pairs, and random summaries over so few words that their subsequences tie, one a line."""
+    draw, scorer = random.Random(1), RougeScorer(["rouge1", "rouge2", "rougeL", "rougeLsum"])
+
+    def summary() -> str:
+        return "\n".join(" ".join(draw.choices("abcde", k=draw.randrange(7))) for _ in range(draw.randrange(1, 4)))
+
+    pairs = [pair for pair in pairs if "".join(pair).isascii()] + [(summary(), summary()) for _ in range(40)]
+    rows = ([*pair, [[round(x, 8) for x in score] for score in scorer.score(*pair).values()]] for pair in pairs)
+    return "[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n"
+
+
 def main() -> None:
     references = (HERE / "reference.txt").read_text("utf-8").splitlines()
     hypotheses = (HERE / "hypothesis.txt").read_text("utf-8").splitlines()
     lines = [measure([wanted], [found]) for wanted, found in zip(references, hypotheses, strict=True)]
     expected = {"lines": lines, "corpus": measure(references, hypotheses)}
     (HERE / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+    (HERE / "rouge.json").write_text(rouge(list(zip(references, hypotheses, strict=True))))
 
 
 if __name__ == "__main__":

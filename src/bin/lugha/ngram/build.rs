@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use lugha::base::{Monitor, is_held_in_memory};
+use lugha::classes::Classes;
+use lugha::engine;
 use lugha::ngram::{EstimateOptions, Estimator, Shard, read_word_list};
 use lugha::text::Segmenter;
 
-use super::output::{Output, check_paths, folder_of, parse_size};
+use super::output::{Output, check_paths, parse_size};
 use super::usage;
 use crate::common::{Failure, lines_of, or_standard_input};
+use crate::outputs::folder_of;
 
 /// What building and counting share.
 #[derive(clap::Args)]
@@ -70,20 +73,30 @@ pub struct Build {
     /// Keep only this many of the commonest words; others count as <unk>
     #[arg(long, value_name = "N")]
     vocabulary_size: Option<usize>,
+    /// Make a class model, from lines of WORD<TAB>CLASS or from SRILM's or Brown's class file
+    #[arg(long, conflicts_with = "counts", value_name = "FILE")]
+    classes: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
 
 impl Build {
     pub fn run(self, monitor: &Monitor) -> Result<(), Failure> {
-        let Self { corpus, counts, prune, vocabulary, vocabulary_size, output } = self;
-        let layout = output.check(corpus.inputs().chain(&counts).chain(&vocabulary))?;
+        let Self { corpus, counts, prune, vocabulary, vocabulary_size, classes, output } = self;
+        let layout = output.check(corpus.inputs().chain(&counts).chain(&vocabulary).chain(&classes))?;
         let vocabulary = vocabulary.map(|path| read_word_list(lines_of(&path)?)).transpose()?;
         let shared = corpus.options(&output.path, output.threads)?;
         let mut options = EstimateOptions { prune, vocabulary, vocabulary_size, layout, ..shared };
         let orders = counts.iter().map(|path| Ok(Shard::open(path)?.order())).collect::<lugha::Result<Vec<_>>>()?;
         options.order = corpus.order.or(orders.into_iter().max()).unwrap_or(options.order);
         options.check().map_err(usage)?;
+        if let Some(path) = classes {
+            engine::classes::check_options(&options).and(engine::classes::check_output(&output.path)).map_err(usage)?;
+            let (classes, texts) = (Classes::read(lines_of(&path)?)?, or_standard_input(corpus.text));
+            let model =
+                engine::classes::estimate(texts.iter().map(|path| lines_of(path)), &classes, &options, monitor)?;
+            return Ok(engine::classes::save(&model, &output.path, monitor)?);
+        }
         let estimator = if counts.is_empty() {
             corpus.read(&options, monitor)
         } else {

@@ -6,6 +6,7 @@ use lugha::ngram::{self, NgramModel};
 
 use super::usage;
 use crate::common::Failure;
+use crate::outputs::check_place;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Layout {
@@ -57,11 +58,6 @@ impl Output {
     }
 }
 
-/// The folder that `output` goes in.
-pub fn folder_of(output: &Path) -> &Path {
-    output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 /// Fails if an input is missing, or `output` is an input, no file, or refused by `check`.
 pub fn check_paths<'a>(
     output: &Path,
@@ -69,14 +65,7 @@ pub fn check_paths<'a>(
     check: fn(&Path) -> lugha::Result<()>,
 ) -> Result<(), Failure> {
     let inputs: Vec<&Path> = inputs.into_iter().map(PathBuf::as_path).filter(|&input| input != "-").collect();
-    if let Ok(target) = output.canonicalize()
-        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
-    {
-        return Err(Failure::Usage(format!("{} is both read and written; choose another output", output.display())));
-    }
-    if output.is_dir() || output == "-" {
-        return Err(Failure::Usage(format!("{} is not a file; name one, such as model.lugha", output.display())));
-    }
+    check_place(output, &inputs)?;
     // In KenLM's lmplz, -o is the order.
     if let Some(order) = output.to_str().and_then(|name| name.parse::<u8>().ok()) {
         return Err(Failure::Usage(format!("-o names the output file; for the order, use --order {order}")));
@@ -88,7 +77,7 @@ pub fn check_paths<'a>(
         return Err(Failure::Usage(format!("there is no file {}; {remedy}", number.display())));
     }
     check(output).map_err(usage)?;
-    for path in inputs.into_iter().chain([folder_of(output)]) {
+    for path in inputs {
         path.metadata().map_err(|cause| lugha::Error::io(path.display(), &cause))?;
     }
     Ok(())

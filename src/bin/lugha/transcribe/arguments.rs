@@ -125,8 +125,8 @@ impl RecogniserArguments {
     /// Opens the speech model last, so that a mistake in the others costs no download.
     pub fn models(&self, settings: &Settings, terminal: &Terminal) -> Result<Models, Failure> {
         let options = self.open.options(terminal);
-        let lms = self.lms.open(&options, self.threads)?;
-        let session = self.adapt.session(lms.first().cloned(), terminal)?;
+        let mut lms = self.lms.open(&options, self.threads)?;
+        let session = self.adapt.session(&mut lms, terminal)?;
         if self.model.is_none() {
             let note = "which is downloaded on first use (1 GB); --model chooses another";
             terminal.monitor().note(format_args!("the model is {DEFAULT_MODEL}, {note}"));

@@ -1,13 +1,7 @@
-//! The words of a topic model. Training and every look-up fold text by this one rule, so that a model made from
-//! lower-case text serves an upper-case LM and a recogniser that punctuates.
+//! Words without their letter case and punctuation. Topic models and lexicons fold text by this one rule, so that
+//! one made from lower-case text serves an upper-case LM and a recogniser that punctuates.
 
-use unicode_normalization::char::is_combining_mark;
-
-use crate::text::nfc;
-
-fn is_letter(c: char) -> bool {
-    c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c))
-}
+use super::{is_letter, nfc};
 
 /// An apostrophe, or a joiner of Persian and the Indic scripts: part of a word only between letters.
 fn is_link(c: char) -> bool {
