@@ -16,11 +16,12 @@ pub(super) struct Member {
 }
 
 fn fields(text: &str) -> Vec<&str> {
-    text.split([' ', '\t']).filter(|field| !field.is_empty()).collect()
+    crate::text::fields(text).collect()
 }
 
+/// Even with a decimal comma, so that such a weight is refused and not read as a word.
 fn is_number(field: &str) -> bool {
-    field.parse::<f64>().is_ok_and(f64::is_finite)
+    field.replace(',', ".").parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 impl Member {
@@ -29,7 +30,15 @@ impl Member {
             let message = format!("a member has 1 to {MAX_PHRASE} words, not {}; give each a line", words.len());
             return Err(Error::bad_input(message));
         }
+        if words.len() > 1 && words.iter().any(|word| ["<s>", "</s>"].contains(word)) {
+            return Err(Error::bad_input("a phrase cannot hold a sentence marker"));
+        }
         let parse = |field: &str| {
+            if matches!(field.as_bytes(), [b'+', ..] | [b'0', b'0'..=b'9', ..]) {
+                return Err(Error::bad_input(format!(
+                    "{field:?} stands where a weight belongs; is it a phone number?"
+                )));
+            }
             let hint = if field.contains(',') { "; it looks written with a decimal comma" } else { "" };
             let weight = field.parse().ok().filter(|weight| (0.0..=1e15).contains(weight));
             weight.ok_or_else(|| Error::bad_input(format!("the weight {field:?} is no number from 0 to 1e15{hint}")))
@@ -65,7 +74,12 @@ impl Members {
         let mut members = Vec::new();
         for (number, line) in read_all(&mut lines)? {
             let (phrase, weight) = line.split_once('\t').map_or((&*line, None), |(a, b)| (a, Some(b.trim())));
-            let member = Member::new(&fields(phrase), weight);
+            let member = match phrase.rsplit_once([',', ';']) {
+                Some((name, last)) if is_number(last.trim()) && !name.ends_with(char::is_numeric) => {
+                    Err(Error::bad_input("a tab must part a member from its weight"))
+                }
+                _ => Member::new(&phrase.split_whitespace().collect::<Vec<_>>(), weight),
+            };
             members.push(member.map_err(|error| error.at(format_args!("{}:{number}", lines.name())))?);
         }
         members.retain(|member| !member.is_marker());
@@ -87,33 +101,36 @@ enum Layout {
 }
 
 impl Layout {
+    /// That of most `lines`, so that an odd one is reported and changes nothing.
     fn of(lines: &[(u64, String)]) -> Result<Self> {
         let rows: Vec<Vec<&str>> = lines.iter().map(|(_, line)| fields(line)).collect();
-        let is_brown = |row: &Vec<&str>| {
-            row.len() == 3 && row[0].bytes().all(|bit| b"01".contains(&bit)) && row[2].parse::<u64>().is_ok()
-        };
-        if rows.iter().all(is_brown) {
+        let is_usual = |is: &dyn Fn(&[&str]) -> bool| 2 * rows.iter().filter(|row| is(row)).count() > rows.len();
+        let is_bits = |field: &str| field.bytes().all(|bit| b"01".contains(&bit));
+        if is_usual(&|row| matches!(row, [bits, _, count] if is_bits(bits) && count.parse::<u64>().is_ok())) {
             return Ok(Self::Brown);
         }
-        let has_tabs = lines.iter().any(|(_, line)| line.contains('\t'));
-        if rows.iter().all(|row| row.len() == 2) {
-            // Classes repeat, and words seldom do.
-            let distinct = |column: usize| rows.iter().map(|row| row[column]).collect::<HashSet<_>>().len();
-            let is_numbered = rows.iter().all(|row| is_number(row[1]));
-            return Ok(match has_tabs {
-                _ if 2 * distinct(0) <= distinct(1) && !is_numbered => Self::Srilm,
-                true => Self::Tabbed,
-                false if distinct(1) < distinct(0) || is_numbered => Self::Spaced,
-                false if distinct(0) < distinct(1) => Self::Srilm,
-                false => {
-                    return Err(Error::bad_input("cannot tell words from classes; write lines as WORD<TAB>CLASS"));
-                }
-            });
+        // Classes repeat, and words seldom do.
+        let distinct = |at: usize| rows.iter().filter_map(|row| row.get(at)).collect::<HashSet<_>>().len();
+        let (is_paired, firsts, seconds) = (is_usual(&|row| row.len() == 2), distinct(0), distinct(1));
+        let unclear = |fault| Err(Error::bad_input(format!("{fault}; write lines as WORD<TAB>CLASS")));
+        if 2 * lines.iter().filter(|(_, line)| line.contains('\t')).count() >= lines.len() {
+            let weighs_second = |line: &str| {
+                line.split('\t').nth(1).is_some_and(is_number)
+                    && line.split('\t').nth(2).is_some_and(|third| !is_number(third))
+            };
+            return match 2 * lines.iter().filter(|(_, line)| weighs_second(line)).count() > lines.len() {
+                true => Ok(Self::Srilm),
+                false if is_paired && 4 * firsts <= seconds && seconds > 0 => unclear("the classes seem to come first"),
+                false => Ok(Self::Tabbed),
+            };
         }
-        let cells = || lines.iter().map(|(_, line)| line.split('\t').map(str::trim).collect::<Vec<_>>());
-        let weighs_second = cells().all(|row| row.len() > 2 && is_number(row[1]));
-        let is_srilm = !has_tabs || (weighs_second && !cells().all(|row| is_number(&row[2].replace(',', "."))));
-        Ok(if is_srilm { Self::Srilm } else { Self::Tabbed })
+        match is_paired {
+            true if seconds < firsts || (seconds == firsts && is_usual(&|row| is_number(row[row.len() - 1]))) => {
+                Ok(Self::Spaced)
+            }
+            true if seconds == firsts => unclear("cannot tell words from classes"),
+            _ => Ok(Self::Srilm),
+        }
     }
 
     fn parse(self, line: &str) -> Result<(&str, Member)> {
@@ -129,6 +146,7 @@ impl Layout {
                 Ok((class, Member::new(words, Some(weight))?))
             }
             (Self::Srilm, _, [class, words @ ..]) if !words.is_empty() => Ok((class, Member::new(words, None)?)),
+            (Self::Brown, ..) => Err(Error::bad_input("expected bits, a word and its count, as on the other lines")),
             _ => Err(Error::bad_input("expected a word, a tab and its class, as in `cat<TAB>7`")),
         }
     }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::base::{Error, Monitor, Result, try_reserve};
 use crate::text::near::NearWords;
-use crate::text::{Lines, Token, nfc, without_markers};
+use crate::text::{Lines, Token, fields, nfc, without_markers};
 
 /// The most words and sentence ends, so that every count fits 32 bits.
 const LIMIT: usize = 2_000_000_000;
@@ -33,7 +33,7 @@ impl Text {
                 try_reserve(&mut tokens, block.bytes().len() + 1)?;
                 for line in block.text_lines(&name) {
                     let (number, line) = line?;
-                    for word in without_markers(&nfc(line)).split([' ', '\t']).filter(|word| !word.is_empty()) {
+                    for word in fields(without_markers(&nfc(line))) {
                         let word = if word == "<UNK>" { "<unk>" } else { word };
                         let token = match numbers.get(word) {
                             Some(&token) => token,

@@ -76,8 +76,18 @@ impl Lexicon {
                     add(row[column]);
                 }
             } else {
+                let (mut plain, mut tabular) = (0, 0);
                 while let Some(line) = lines.next_text()? {
-                    add(if line.starts_with("# ") { "" } else { line });
+                    let line = if line.starts_with("# ") { "" } else { line };
+                    // Prose and lists of synonyms have a space after each comma.
+                    let cells =
+                        line.split(['\t', ',', ';']).filter(|cell| cell.starts_with(char::is_alphabetic)).count();
+                    (plain, tabular) = (plain + usize::from(cells == 1), tabular + usize::from(cells > 1));
+                    add(line);
+                }
+                if tabular > plain.max(1) {
+                    let message = "this looks like a table; name the heading of its words with --lexicon-column";
+                    return Err(Error::bad_input(message).at(name));
                 }
             }
             if count == 0 {

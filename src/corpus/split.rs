@@ -50,7 +50,7 @@ impl Amount {
 pub enum Unit {
     /// A line, with its translations.
     Lines,
-    /// The lines between blank ones.
+    /// The lines between blank ones, or the ends of files.
     Documents,
 }
 
@@ -107,20 +107,34 @@ impl Partition {
     /// Reads all `rows`. Of parallel text, the first side decides what is a copy.
     pub fn new(mut rows: Rows<'_>, options: &SplitOptions, monitor: &Monitor) -> Result<Self> {
         let (mut held, seed) = (Held::new()?, options.seed.unwrap_or(0));
-        let (mut lines, mut documents, mut is_open) = (Vec::new(), Vec::new(), false);
+        // The lines of the open document and of the longest, and whether a blank line parts any.
+        let (mut lines, mut documents, mut length, mut longest, mut is_parted) = (Vec::new(), Vec::new(), 0, 0, false);
         while let Some(row) = rows.next_row()? {
-            held.push(&row)?;
+            let is_first = rows.place().1 == 1;
+            if is_first || is_blank_row(&row) {
+                held.push(&[])?;
+                length = 0;
+            }
             if !is_blank_row(&row) {
-                let (line, before) = (key(&row[0], seed), documents.pop_if(|_| is_open).unwrap_or(0));
+                held.push(&row)?;
+                is_parted |= length == 0 && !is_first && !lines.is_empty();
+                let (line, before) = (key(&row[0], seed), documents.pop_if(|_| length > 0).unwrap_or(0));
                 documents.push(xxh3_64_with_seed(&line.to_le_bytes(), before));
                 lines.push(line);
+                (length, longest) = (length + 1, longest.max(length + 1));
             }
-            is_open = !is_blank_row(&row);
             if lines.len() % 4096 == 0 {
                 monitor.progress("reading lines", lines.len() as u64, None)?;
             }
         }
-        let unit = options.unit.unwrap_or(if documents.len() > 1 { Unit::Documents } else { Unit::Lines });
+        if options.unit.is_none() && is_parted && 4 * longest > lines.len() && longest > 1 {
+            return Err(Error::bad_input(format!(
+                "blank lines part the text, but {longest} of its {} lines lie in one piece; pass --by lines if they mean \
+                 nothing, or --by documents",
+                lines.len()
+            )));
+        }
+        let unit = options.unit.unwrap_or(if is_parted { Unit::Documents } else { Unit::Lines });
         let (keys, name, remedy) = match unit {
             Unit::Lines => (lines, "lines", ""),
             Unit::Documents => (documents, "documents", "; blank lines part them, and --by lines ignores those"),

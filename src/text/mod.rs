@@ -25,4 +25,4 @@ pub use table::{Table, is_table_name};
 pub use terms::terms;
 pub use tokenizer::{Tokenizer, Units};
 pub use vocabulary::{Token, Vocabulary};
-pub use words::{WordTokenizer, is_blank, nfc, without_markers, words};
+pub use words::{WordTokenizer, fields, is_blank, nfc, without_markers, words};

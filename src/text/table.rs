@@ -11,24 +11,27 @@ pub fn is_table_name(name: &str) -> bool {
     file.split('.').skip(1).any(|ending| matches!(ending, "csv" | "tsv"))
 }
 
+/// Follows the text as a row of its own, unless a quotation is still open and takes it in.
+const END: &str = "\n\0";
+
 /// A table whose headings have been read.
 pub struct Table {
     name: String,
     delimiter: u8,
     headings: Vec<String>,
-    /// The blank lines before the headings.
+    /// The lines before the headings.
     skipped: u64,
     reader: csv::Reader<Box<dyn Read + Send>>,
     row: csv::StringRecord,
 }
 
 impl Table {
-    /// Reads the first line that is not blank, which shows what parts the cells.
+    /// Reads the first line that is neither blank nor a comment after `# `. It shows what parts the cells.
     pub fn new(mut lines: Lines) -> Result<Self> {
         let (name, mut skipped) = (lines.name().to_owned(), 0);
         let first = loop {
             match lines.next_text()? {
-                Some(line) if is_blank(line.as_bytes()) => skipped += 1,
+                Some(line) if is_blank(line.as_bytes()) || line.starts_with("# ") => skipped += 1,
                 line => break format!("{}\n", line.unwrap_or_default()),
             }
         };
@@ -43,7 +46,9 @@ impl Table {
             .delimiter(delimiter)
             .flexible(true)
             .quoting(delimiter != b'\t')
-            .from_reader(Box::new(Cursor::new(first).chain(lines.into_reader())) as Box<dyn Read + Send>);
+            .from_reader(
+                Box::new(Cursor::new(first).chain(lines.into_reader()).chain(END.as_bytes())) as Box<dyn Read + Send>
+            );
         let headings = reader.headers().map_err(|cause| Error::bad_input(cause).at(&name))?;
         let headings = headings.iter().map(|cell| cell.trim().trim_matches('"').to_owned()).collect();
         Ok(Self { name, delimiter, headings, skipped, reader, row: csv::StringRecord::new() })
@@ -74,14 +79,15 @@ impl Table {
     pub fn next_row(&mut self) -> Result<Option<Vec<&str>>> {
         let Self { name, headings, skipped, reader, row, .. } = self;
         while reader.read_record(row).map_err(|cause| Error::bad_input(cause).at(&name))? {
-            if row.len() == headings.len() {
-                return Ok(Some(row.iter().collect()));
-            }
-            if !is_blank(row.as_slice().as_bytes()) {
-                let message = format!("the row has {} cells, but there are {} headings", row.len(), headings.len());
-                let line = *skipped + row.position().map_or(0, csv::Position::line);
-                return Err(Error::bad_input(message).at(format_args!("{name}:{line}")));
-            }
+            let fault = match &row[row.len() - 1] {
+                "\0" => break,
+                last if last.ends_with(END) => "a quotation mark opens a cell, and none closes it".into(),
+                _ if row.len() == headings.len() => return Ok(Some(row.iter().collect())),
+                _ if is_blank(row.as_slice().as_bytes()) => continue,
+                _ => format!("the row has {} cells, but there are {} headings", row.len(), headings.len()),
+            };
+            let line = *skipped + row.position().map_or(0, csv::Position::line);
+            return Err(Error::bad_input(fault).at(format_args!("{name}:{line}")));
         }
         Ok(None)
     }

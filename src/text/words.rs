@@ -13,6 +13,11 @@ pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(|&byte| byte == b' ' || byte == b'\t').filter(|word| !word.is_empty())
 }
 
+/// [`words`], of a line that is known to be text.
+pub fn fields(line: &str) -> impl Iterator<Item = &str> {
+    line.split([' ', '\t']).filter(|word| !word.is_empty())
+}
+
 /// Whether a line has no words.
 pub fn is_blank(line: &[u8]) -> bool {
     words(line).next().is_none()

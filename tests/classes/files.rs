@@ -39,10 +39,27 @@ fn faults_are_named() {
         ("cat,0\ndog,0\n", "text:1: expected"),
         ("cat noun\nran verb\n", "cannot tell words from classes"),
         ("cat\t0\t0,5\n", "decimal comma"),
+        ("0 0,5 cat\n0 0,5 dog\n", "decimal comma"),
+        ("0\tcat\t3\n0\tdog\t2\n1\tran\n", "text:3: expected bits"),
+        ("cat 0\ndog 0\nnew york 1\nran 1\n", "text:3: expected"),
+        ("PET\tcat\nPET\tdog\nPET\then\nPET\tant\n", "seem to come first"),
         ("cat\t0\t-1\n", "no number from 0"),
     ] {
         let message = Classes::read(lines(file)).unwrap_err().to_string();
         assert!(message.contains(words), "{file:?}: {message}");
     }
-    assert!(Members::read(lines(&"ann ".repeat(40))).unwrap_err().to_string().contains("give each a line"));
+    for (list, words) in [
+        (&*"ann ".repeat(40), "give each a line"),
+        ("Mama,5", "a tab must part"),
+        ("Mama\t0712345678", "phone number"),
+        ("Ali </s> Bob", "sentence marker"),
+    ] {
+        assert!(Members::read(lines(list)).unwrap_err().to_string().contains(words), "{list}");
+    }
+}
+
+#[test]
+fn odd_but_valid_files_are_not_turned_round() {
+    assert_eq!(classes("mark\tname\nmark\tverb\n").names(), ["name", "verb"]);
+    assert_eq!(classes("NUM 1\nNUM 2\nNUM 7\n").names(), ["NUM"]);
 }

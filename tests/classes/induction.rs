@@ -110,13 +110,13 @@ fn dense_links(words: &[String], instances: &[(usize, HashSet<String>)], rounds:
         let total: f64 = (0..words.len()).map(score).sum();
         (0..words.len()).map(|word| score(word) / total).collect()
     };
-    let own = |word: usize| instances.iter().zip(0..).filter(move |(instance, _)| instance.0 == word);
+    let own = |word: usize| instances.iter().zip(0_usize..).filter(move |(instance, _)| instance.0 == word);
     let rows = |weights: &_| instances.iter().map(|(_, features)| probabilities(weights, features)).collect::<Vec<_>>();
     for _ in 0..rounds {
         let rows = rows(&weights);
         for (&(feature, word), weight) in &mut weights {
             let having = instances.iter().zip(&rows).filter(|(instance, _)| instance.1.contains(feature));
-            let most = own(word).map(|(instance, _): (_, usize)| instance.1.len()).max().unwrap();
+            let most = instances.iter().map(|instance| instance.1.len()).max().unwrap();
             *weight += (observed[&(feature, word)] / having.map(|(_, row)| row[word]).sum::<f64>()).ln() / most as f64;
         }
     }

@@ -163,3 +163,13 @@ fn a_file_holds_the_model_and_damage_is_harmless() {
     }
     assert!(used > 100, "{used}");
 }
+
+#[test]
+fn slots_may_be_in_capitals_and_may_be_left_to_unknown_words() {
+    let named = filled(&lm("call CONTACT now\n"), "CONTACT", "Mama\n");
+    assert!(named.info().vocabulary().token(b"mama").is_some());
+    let full = of_grammar(None);
+    let emptied = filled(&full, "the", "");
+    let gain = |model| score_text(model, "quxvy bator bazes") - score_text(model, "bavy bator bazes");
+    assert!(gain(&emptied) > gain(&full) + 3.0);
+}

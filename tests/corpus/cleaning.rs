@@ -19,7 +19,7 @@ fn good_text_is_left_as_it_is() {
                 <s> the <unk> said <laughter> </s>\nun@@ believ@@ able\nf**k and s**t\n\
                 Dkt. J. Mwinyi paid $3.50 on Jan. 5, e.g. at 5 p.m. today.\n#Khoadi //Hôas ǂNūkhoen\n\
                 می\u{200c}خواهم\nක්\u{200d}රි\nខ្ញុំ\u{200b}ទៅ\n你好，世界。\n\n\
-                Write <script> or <!-- with care.\nThe rest stays.\n";
+                Write <script> or <!-- if x<y\nThe rest stays, A --> B.\nClose it with care.\n";
     assert_eq!(cleaned(text, ""), text);
     assert_eq!(
         cleaned(&format!("\u{feff}\r\n{}\r\n\r\n", text.replace("\n\n", "\n \n\n").replace('\n', "\r\n")), ""),
@@ -44,6 +44,21 @@ fn the_web_is_stripped_and_counted() {
     assert_eq!(lines_in(&folder, "gone.tsv")[1..], ["repeats\tpage.html:12\tNi tamu!", "empty\tpage.html:13\t***"]);
     let untouched = "<b>See</b> www.example.org, @you. Yes. Yes.\n".repeat(2);
     assert_eq!(cleaned(&untouched, "--skip markup,urls,handles,sentences,repeats"), untouched);
+}
+
+#[test]
+fn each_kind_of_markup_goes_and_its_neighbours_stay() {
+    for (text, expected) in [
+        ("it&#146;s a&#150;b", "it’s a–b"),
+        ("See, now https://ru.example.org/wiki/Москва is. Or josé.pérez@example.com too", "See, now is.\nOr too"),
+        ("请看 www.example.org谢谢", "请看 谢谢"),
+        ("<td nowrap width=5><img alt=\"a < b\" title='a > b'><![CDATA[Cell]]>", "Cell"),
+        ("<p>This is a long\n\nsentence.</p>", "This is a long sentence."),
+        ("# Title [the docs](docs/a.md \"t\") [[File:a.jpg|cap]] [http://x.org label]", "Title the docs label"),
+        ("== Head ==\n'''Bold'''\n{{cite}} \u{1b}[32m[[a|green]] \"@john pic.twitter.com/abc", "Head\nBold\ngreen \""),
+    ] {
+        assert_eq!(cleaned(text, "").trim_end(), expected);
+    }
 }
 
 #[test]

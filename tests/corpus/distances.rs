@@ -32,7 +32,7 @@ fn bounded_and_indexed_distances_equal_the_whole_grid() {
 fn every_layout_gives_the_mean_over_shared_concepts() {
     let long = "Variety\tConcept\tForm\nsw\tchild\tmwana\nzdj\tChild\tmwána\nsw\tegg\tyai\nzdj\tegg\tdzundzu\nzdj\tegg\t(ma)djwai\n\
                 sw\tdie\t-fa\nzdj\tdie\tFa\nsw\tdew\tumande\nx\tsun\tjua\n";
-    let wide = "\u{feff}gloss;sw;zdj;x\r\nchild;mwana;mwa\u{301}na;\r\negg;yai;\"dzundzu; djwai\";\r\n\r\ndie;fa;fa;-\r\ndew;umande;?;\r\nsun;;;jua";
+    let wide = "\u{feff}gloss;sw;zdj;x\r\nchild;mwana;mwa\u{301}na;\r\negg;yai;\"dzundzu; djwai\";\r\n\r\ndie;fa;fa;-\r\ndew;umande;?;NA\r\nsun;;;jua";
     let lists = [
         ("sw.txt", "mwana\nyai\nfa\numande\n\n"),
         ("zdj.txt", "mwána\ndjwai, dzundzu\nfa\n\n\n"),
@@ -54,6 +54,7 @@ fn every_layout_gives_the_mean_over_shared_concepts() {
     folder.refuses("corpus distance long.tsv --languages sw,zulu", 1, "no language; there are sw, zdj, x");
     folder.refuses("corpus distance lacking.tsv --svg map.svg", 1, "--form-column");
     folder.refuses("corpus distance long.tsv --form-column ipa --svg map.svg", 1, "no column is headed \"ipa\"");
+    folder.refuses("corpus distance sw.txt --svg map.svg", 1, "--concept-column");
     assert!(!folder.path("map.svg").exists());
 }
 

@@ -50,6 +50,8 @@ fn translations_ids_and_columns_are_carried_along() {
         ("words.tsv", "Comorian\tFrench\nmwana (wana)\tenfant\nɓawa; nyumba\tmaison\n"),
         ("in.sw", "Mwana, nyumba 12!\nenfant maison\n\nbawa\nnyumbo wana\n"),
         ("in.en", "one\ntwo\n\nthree\nfour\n"),
+        ("open.csv", "path,sentence\na.mp3,\"mwana\nb.mp3,mwana\n"),
+        ("glosses.txt", "mwana,enfant\nmaji,eau\n"),
         ("text", "utt1 mwana\nmwana jambo\n"),
         ("clips.csv", "path,sentence\na.mp3,\"mwana, \"\"nyumba\"\"\"\nb.mp3,jambo\n"),
     ]);
@@ -66,6 +68,9 @@ fn translations_ids_and_columns_are_carried_along() {
     folder.refuses(&command("clips.csv"), 2, "--column");
     folder.refuses(&command("in.sw --share 80"), 2, "0.8 for 80%");
     folder.refuses("corpus select in.sw --lexicon words.tsv -o new.csv", 1, "--lexicon-column");
+    folder.refuses(&command("open.csv --column sentence -o new.csv"), 1, "open.csv:2: a quotation mark");
+    folder.refuses("corpus select in.sw --lexicon glosses.txt", 1, "looks like a table");
+    folder.refuses("corpus clean clips.csv -o new.csv", 2, "is a table");
     assert!(!folder.path("new.csv").exists());
 }
 

@@ -14,13 +14,33 @@ use lugha::topics::TopicModel;
 
 use crate::common::{Failure, Terminal};
 
+/// The members of classes.
+#[derive(clap::Args)]
+pub struct MemberArguments {
+    /// Fill a class, or a word's place, with the words and phrases of FILE: one a line, with an optional weight after a tab
+    #[arg(long, value_name = "CLASS=FILE", value_parser = parse_members)]
+    members: Vec<(String, PathBuf)>,
+}
+
+impl MemberArguments {
+    /// Replaces those of `lms` that have one of the classes.
+    pub fn fill(&self, lms: &mut [Arc<dyn Model>], terminal: &Terminal) -> Result<(), Failure> {
+        for (at, (name, path)) in self.members.iter().enumerate() {
+            if self.members[..at].iter().any(|(earlier, _)| earlier == name) {
+                return Err(Failure::Usage(format!("--members names {name} twice; put all its members in one file")));
+            }
+            replace_members(lms, name, &Members::read(Lines::open(path)?)?, terminal.monitor())?;
+        }
+        Ok(())
+    }
+}
+
 /// Adaptation to the text so far, which scoring has too.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Adaptation")]
 pub struct ContextArguments {
-    /// Fill a class, or a word's place, with the words and phrases of FILE: one a line, with an optional weight after a tab
-    #[arg(long, value_name = "CLASS=FILE", value_parser = parse_members)]
-    members: Vec<(String, PathBuf)>,
+    #[command(flatten)]
+    members: MemberArguments,
     /// A model from `lugha topics train`: favour the words of the topics of the text so far
     #[arg(long, value_name = "FILE")]
     topics: Option<PathBuf>,
@@ -85,16 +105,9 @@ impl ContextArguments {
         Ok(Adaptation { topics: self.topics.as_ref().map(topics).transpose()?, cache, ..Adaptation::default() })
     }
 
-    fn fill(&self, lms: &mut [Arc<dyn Model>], terminal: &Terminal) -> lugha::Result<()> {
-        let fill = |(name, path): &(String, PathBuf)| {
-            replace_members(lms, name, &Members::read(Lines::open(path)?)?, terminal.monitor())
-        };
-        self.members.iter().try_for_each(fill)
-    }
-
     /// `lm`, with these options on top of those of its recipe.
     pub fn model(&self, mut lm: Arc<dyn Model>, terminal: &Terminal) -> Result<Arc<dyn Model>, Failure> {
-        self.fill(std::slice::from_mut(&mut lm), terminal)?;
+        self.members.fill(std::slice::from_mut(&mut lm), terminal)?;
         Ok(Session::new(Some(lm), &self.adaptation(false)?, terminal.monitor()).map_err(usage)?.into_model()?)
     }
 }
@@ -102,7 +115,7 @@ impl ContextArguments {
 impl AdaptArguments {
     /// Fills the classes of `lms`, and gives the session of the first, with these options on top of its recipe's.
     pub fn session(&self, lms: &mut [Arc<dyn Model>], terminal: &Terminal) -> Result<Session, Failure> {
-        self.context.fill(lms, terminal)?;
+        self.context.members.fill(lms, terminal)?;
         let mut adaptation = self.context.adaptation(self.first_pass)?;
         if let Some(path) = &self.hot_words {
             adaptation.hot_words =
@@ -114,7 +127,7 @@ impl AdaptArguments {
     /// The files that the options name, which no output may replace.
     #[cfg(feature = "neural")]
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        let members = self.context.members.iter().map(|(_, path)| path);
+        let members = self.context.members.members.iter().map(|(_, path)| path);
         self.hot_words.iter().chain(&self.context.topics).chain(&self.context.topic_text).chain(members)
     }
 }

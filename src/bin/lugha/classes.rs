@@ -124,7 +124,7 @@ impl Induce {
             }
         };
         classes.save(&self.output)?;
-        monitor.note(format_args!("{} words are in {} classes", classes.iter().len(), classes.names().len()));
+        monitor.note(format_args!("words: {}; classes: {}", classes.iter().len(), classes.names().len()));
         Ok(())
     }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use lugha::Error;
 use lugha::metrics::{Bleu, Chrf, Errors, Layout, Pair, Rouge, character_errors, normalise, read_pairs, word_errors};
-use lugha::text::{nfc, sentences};
+use lugha::text::nfc;
+use lugha::text::sentences::{self, InDoubt};
 use serde_json::{Value, json};
 
 use crate::common::{Failure, Terminal, lines_of};
@@ -213,7 +214,11 @@ fn chrf(pairs: &[Pair]) -> (String, Value) {
 
 fn rouge(Summaries { files, split_sentences }: &Summaries, terminal: &Terminal) -> Result<(String, Value), Failure> {
     fn split(line: &str, finds_ends: bool) -> Vec<&str> {
-        if finds_ends { line.split("<n>").flat_map(sentences::split).collect() } else { line.split("<n>").collect() }
+        if finds_ends {
+            line.split("<n>").flat_map(|part| sentences::split(part, InDoubt::Cut)).collect()
+        } else {
+            line.split("<n>").collect()
+        }
     }
     let mut pairs = files.pairs(Some(Layout::Plain), false, terminal)?;
     // Blank lines on both sides would score zero, and lower the mean.

@@ -7,6 +7,7 @@ use lugha::engine::score::{log10, top_k};
 use lugha::lm::{Context, ScorerOptions};
 use serde_json::json;
 
+use crate::adapt::MemberArguments;
 use crate::common::{Failure, OpenArguments, Terminal};
 
 #[derive(clap::Args)]
@@ -29,11 +30,14 @@ pub struct Arguments {
     #[arg(long, default_value_t = 0, value_name = "N")]
     threads: usize,
     #[command(flatten)]
+    members: MemberArguments,
+    #[command(flatten)]
     open: OpenArguments,
 }
 
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
-    let model = lugha::engine::open(&arguments.lm, &arguments.open.options(terminal))?;
+    let mut model = lugha::engine::open(&arguments.lm, &arguments.open.options(terminal))?;
+    arguments.members.fill(std::slice::from_mut(&mut model), terminal)?;
     let (info, mut prompt) = (model.info(), Vec::new());
     info.tokenizer.encode(&arguments.context.join(" "), &mut prompt)?;
     if let unknown @ 1.. = prompt.iter().filter(|&&token| info.is_unknown(token)).count() {

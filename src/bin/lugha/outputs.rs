@@ -24,7 +24,10 @@ pub fn check_place(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Pa
         let folder = folder_of(output);
         return Ok(folder.metadata().map(drop).map_err(|cause| lugha::Error::io(folder.display(), &cause))?);
     };
-    if inputs.into_iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == target)) {
+    let is_target = |input: &Path| input.canonicalize().is_ok_and(|input| input == target);
+    if inputs.into_iter().any(|input| is_target(input.as_ref()))
+        || (target.is_file() && is_target(Path::new("/dev/stdin")))
+    {
         return refuse(output, "is both read and written; choose another output");
     }
     Ok(())

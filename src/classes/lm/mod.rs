@@ -12,6 +12,7 @@ mod unseen;
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 pub use tagged::Tagged;
@@ -22,7 +23,7 @@ use crate::base::{Container, Error, Result};
 use crate::lm::backoff::Backoff;
 use crate::lm::expectation::Excesses;
 use crate::lm::{Info, Model, Scorer, ScorerOptions};
-use crate::text::{Case, Edges, Shapes, Token, Units, WordTokenizer};
+use crate::text::{Case, Shapes, Token, Units, WordTokenizer, is_marker};
 use members::{Entry, Tables};
 
 const UNKNOWN: Token = 0;
@@ -114,9 +115,15 @@ impl<L: Backoff + Model> ClassModel<L> {
         }
         let mut replaced = self.replaced.clone();
         replaced.retain(|(old, _)| old != name);
-        replaced.push((name.into(), members.clone()));
+        // With no members, the slot is for unknown words of every shape.
+        let unknown = self.original.words.iter().take(MARKERS.len().saturating_add(self.original.shapes));
+        let unknown = unknown
+            .filter(|word| word.starts_with(b"<unk"))
+            .map(|word| Member { phrase: String::from_utf8_lossy(word).into(), weight: None });
+        let is_empty = members.0.iter().all(|member| member.weight == Some(0.0));
+        replaced.push((name.into(), if is_empty { Members(unknown.collect()) } else { members.clone() }));
 
-        let case = Case::of(self.original.words.iter()).unwrap_or(Case::Kept);
+        let case = case_beside(self.original.words.iter(), replaced.iter().map(|(name, _)| name));
         let spelt = |member: &Member| in_case(&member.phrase, case, is_word);
         let phrases: Vec<Vec<String>> = replaced.iter().map(|(_, list)| list.0.iter().map(spelt).collect()).collect();
         let mut entries = self.original.entries();
@@ -145,9 +152,15 @@ impl<L: Backoff + Model> ClassModel<L> {
     }
 }
 
+/// The letter case of `words`, less the `names` of classes, which may be in capitals to stand out.
+fn case_beside<'a>(words: impl Iterator<Item = &'a [u8]>, names: impl IntoIterator<Item = &'a String>) -> Case {
+    let names: HashSet<&[u8]> = names.into_iter().map(String::as_bytes).collect();
+    Case::of(words.filter(|word| !names.contains(word))).unwrap_or(Case::Kept)
+}
+
 /// `phrase`, with the words that are not known as they stand put in `case`.
 fn in_case(phrase: &str, case: Case, is_known: impl Fn(&str) -> bool) -> String {
-    let is_kept = |word: &str| is_known(word) || Edges::named(word.as_bytes()).is_some();
+    let is_kept = |word: &str| is_known(word) || is_marker(word.as_bytes());
     let words = phrase.split(' ').map(|word| if is_kept(word) { word.into() } else { case.apply(word) });
     words.collect::<Vec<_>>().join(" ")
 }

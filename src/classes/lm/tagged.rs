@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::members::Entry;
 use super::unseen::Placing;
-use super::{ClassModel, MARKERS, class_token, in_case};
+use super::{ClassModel, MARKERS, case_beside, class_token, in_case};
 use crate::base::{Error, Input, Monitor, Result};
 use crate::classes::{Classes, Text};
 use crate::lm::Model;
@@ -19,6 +19,8 @@ use crate::text::{Case, Lines, Token, nfc};
 const DISCOUNT: f64 = 0.5;
 /// The count of a member that was never seen.
 const UNSEEN: f64 = 0.2;
+/// The count of a shape: about what makes an unknown word as likely as it is in a word model.
+const SHAPE: f64 = 3.0;
 /// Members seen at most this often show where unseen words belong.
 const RARE: u32 = 2;
 /// The number of the unknown word among the classes.
@@ -55,7 +57,7 @@ impl Tagged {
     /// that neither the text nor the classes have are placed by their spelling.
     pub fn new(text: Text, classes: &Classes, vocabulary: Option<&[String]>, monitor: &Monitor) -> Result<Self> {
         let numbers: HashMap<&str, Token> = text.words.iter().map(String::as_str).zip(0..).collect();
-        let case = Case::of(text.words.iter().map(String::as_bytes)).unwrap_or(Case::Kept);
+        let case = case_beside(text.words.iter().map(String::as_bytes), &classes.names);
         let spelt = |phrase: &str| in_case(&nfc(phrase), case, |word| numbers.contains_key(word));
         let vocabulary: Option<Vec<String>> = vocabulary.map(|words| words.iter().map(|word| spelt(word)).collect());
         let mut names: Vec<String> =
@@ -92,7 +94,7 @@ impl Tagged {
         let allowed: Option<HashSet<&str>> =
             vocabulary.as_ref().map(|words| words.iter().map(String::as_str).collect());
 
-        let (mut sequence, mut rest, mut is_used) = (Vec::with_capacity(text.tokens.len()), &text.tokens[1..], false);
+        let (mut sequence, mut rest, mut covered) = (Vec::with_capacity(text.tokens.len()), &text.tokens[1..], 0);
         while let Some(&word) = rest.first() {
             let found = |&length: &usize| Some((length, *runs.get(rest.get(..length)?)?));
             let (length, class, member) = match lengths.get(word as usize).map(|lengths| lengths.iter().find_map(found))
@@ -113,17 +115,22 @@ impl Tagged {
                 }
             };
             member.into_iter().for_each(|member| members[member].count += 1);
-            is_used |= (1..=classes.names.len() as u32).contains(&class);
+            covered += if (1..=classes.names.len() as u32).contains(&class) { length } else { 0 };
             sequence.push(class);
             rest = &rest[length..];
         }
         monitor.check()?;
-        if !is_used {
+        if covered == 0 {
             let some: Vec<_> =
                 classes.iter().take(3).map(|(phrase, class)| format!("{phrase:?} in {class:?}")).collect();
             let message = format!("no class occurs in the text; the file was read as having {}", some.join(", "));
             return Err(Error::bad_input(message));
         }
+        let (count, percent) = (classes.names.len(), 100.0 * covered as f64 / text.size() as f64);
+        monitor.note(format_args!(
+            "classes: {count}; members: {}; text that they cover: {percent:.1}%",
+            classes.members.len()
+        ));
         let mut known: HashSet<&str> = members.iter().map(|member| &*member.phrase).chain(MARKERS).collect();
         let listed = vocabulary.iter().flatten().map(String::as_str);
         let unseen =
@@ -165,9 +172,10 @@ impl Tagged {
 
         let seen = self.members.iter().map(|member| (&*member.phrase, member.class, weight(member)));
         let unplaced = [(UNKNOWN_CLASS, 1.0)];
-        let listed = self.unseen.iter().map(|word| (word, placing.classes(word).unwrap_or(&unplaced)));
-        let unseen = shapes.iter().map(|(name, classes)| (name, *classes)).chain(listed);
-        let unseen = unseen.flat_map(|(word, classes)| classes.iter().map(move |at| (&**word, at.0, UNSEEN * at.1)));
+        let listed = self.unseen.iter().map(|word| (word, placing.classes(word).unwrap_or(&unplaced), UNSEEN));
+        let unseen = shapes.iter().map(|(name, classes)| (name, *classes, SHAPE)).chain(listed);
+        let unseen =
+            unseen.flat_map(|(word, classes, count)| classes.iter().map(move |at| (&**word, at.0, count * at.1)));
         let all = [(MARKERS[0], UNKNOWN_CLASS, 1.0)].into_iter().chain(seen).chain(unseen);
         let entries = all.map(|(phrase, class, weight)| Entry::of_phrase(phrase, tokens[class as usize], weight));
         ClassModel::of_entries(Arc::clone(&history), entries.collect())

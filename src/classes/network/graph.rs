@@ -37,7 +37,7 @@ impl Network {
     /// The words within `depth` links of `word`, by the strongest `neighbours` of each word's links.
     pub fn around(&self, word: &str, depth: usize, neighbours: usize, monitor: &Monitor) -> Result<Graph> {
         let links = |word: usize| self.links[word].iter().take(neighbours);
-        let mut reached = vec![(find(&self.words, word)?, 0)];
+        let mut reached = vec![(find(&self.words, word).map_err(|error| error.at("in the links"))?, 0)];
         let (mut places, mut next): (HashMap<_, _>, _) = ([(reached[0].0, 0)].into_iter().collect(), 0);
         while let Some(&(from, steps)) = reached.get(next).filter(|at| at.1 < depth && reached.len() <= MOST_WORDS) {
             for to in links(from).map(|link| link.to as usize) {
@@ -147,7 +147,7 @@ impl Graph {
         }
         svg + &format!(
             "<text x=\"{:.0}\" y=\"{:.0}\" font-size=\"12\" fill=\"#55606e\">Stronger links are shorter and thicker. \
-             Neighbours are blue.</text>\n</svg>\n",
+             The centre's own lead to blue.</text>\n</svg>\n",
             left + MARGIN,
             top + height - 14.0
         )

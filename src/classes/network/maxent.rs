@@ -27,14 +27,11 @@ struct Scores(Vec<f64>);
 impl Model {
     pub fn train(instances: Instances, rounds: usize, threads: &Threads, monitor: &Monitor) -> Result<Self> {
         let (Instances { features, firsts, feature_count }, mut pairs) = (&instances, Vec::new());
-        // For each word, one over the most features that can have a factor for it at once: a step that cannot overshoot.
-        let mut steps = vec![1.0_f32; firsts.len() - 1];
         for (word, own) in (0..).zip(firsts.windows(2)) {
-            for features in (own[0]..own[1]).map(|instance| &features[instance]) {
-                pairs.extend(features.iter().map(|&feature| (feature, word)));
-                steps[word as usize] = steps[word as usize].min((features.len() as f32).recip());
-            }
+            pairs.extend((own[0]..own[1]).flat_map(|instance| &features[instance]).map(|&feature| (feature, word)));
         }
+        // One over the most features of any instance: a step that cannot overshoot.
+        let step = ((0..features.len()).map(|instance| features[instance].len()).fold(1, usize::max) as f32).recip();
         let (seen, mut words, mut observed) = (Lists::<u32>::of(*feature_count, pairs), Lists::default(), Vec::new());
         for feature in 0..seen.len() {
             let mut runs: Vec<&[u32]> = seen[feature].chunk_by(|a, b| a == b).collect();
@@ -51,9 +48,9 @@ impl Model {
             monitor.progress("training", round as u64, Some(rounds as u64))?;
             let shares = threads.map((0..SHARES).collect(), |share| model.expectations(share, monitor));
             let shares = shares.into_iter().collect::<Result<Vec<_>>>()?;
-            for (pair, (factor, &word)) in model.factors.iter_mut().zip(&model.words.items).enumerate() {
+            for (pair, factor) in model.factors.iter_mut().enumerate() {
                 let expected: f32 = shares.iter().map(|share| share[pair]).sum();
-                let change = (observed[pair] / expected.max(f32::MIN_POSITIVE)).powf(steps[word as usize]);
+                let change = (observed[pair] / expected.max(f32::MIN_POSITIVE)).powf(step);
                 *factor = (*factor * change).clamp(LARGEST.recip(), LARGEST);
             }
         }

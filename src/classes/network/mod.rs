@@ -16,10 +16,12 @@ use super::lists::Lists;
 use super::{Classes, InduceOptions, Method, Text};
 use crate::base::{Error, Monitor, Result, Threads, write_text_atomically};
 use crate::text::near::NearWords;
-use crate::text::{Lines, is_blank, nfc};
+use crate::text::{Lines, fields, is_blank, nfc};
 
-/// By edit distance, a word is linked to none that is further off than this.
+/// By edit distance, a word is linked to none that is further off than this. Such a search meets much of a
+/// lexicon, so in a `LARGE` one it allows an edit less.
 const MOST_EDITS: usize = 3;
+const LARGE: usize = 30_000;
 /// The words that threads take at a time.
 const JOB: usize = 256;
 
@@ -108,7 +110,7 @@ impl Network {
             })
         };
         while let Some(line) = lines.next_text()? {
-            let fields: Vec<&str> = line.split([' ', '\t']).filter(|field| !field.is_empty()).collect();
+            let fields: Vec<&str> = fields(line).collect();
             match (&fields[..], fields.last().and_then(|field| field.parse::<f32>().ok())) {
                 ([word, other, _], Some(strength)) if strength > 0.0 && strength <= 1.0 => {
                     links.push((number(word), Link { to: number(other), strength }));
@@ -147,7 +149,7 @@ fn by_edits(text: &Text, count: usize, threads: &Threads, monitor: &Monitor) -> 
     link_all(text.words.len(), threads, monitor, || {
         move |word| {
             let (letters, mut links): (Vec<char>, _) = (text.words[word].chars().collect(), Vec::new());
-            for most in 1..=MOST_EDITS {
+            for most in 1..=MOST_EDITS - usize::from(text.words.len() > LARGE) {
                 let others = index.within(&letters, most).filter(|other| other.edits == most).map(|other| Link {
                     to: other.word,
                     strength: 1.0 - other.edits as f32 / other.length.max(letters.len()) as f32,

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Leak, Rule};
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::text::near::{edits_within, most_edits};
 use crate::text::{Lines, is_letter, nfc};
 
@@ -57,6 +57,9 @@ impl TestLines {
                 );
             }
             lines.retain(|forms: &Vec<usize>| !forms.is_empty());
+            if lines.is_empty() {
+                return Err(Error::bad_input("there are no test lines in it").at(file.name()));
+            }
             tests.files.push((file.name().into(), lines));
         }
         Ok(tests)

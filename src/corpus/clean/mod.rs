@@ -1,5 +1,6 @@
 //! Cleans text as it streams by, and counts what each rule removes.
 
+mod addresses;
 mod copies;
 mod language;
 mod markup;
@@ -9,6 +10,8 @@ mod spans;
 mod spelling;
 mod unicode;
 mod words;
+
+use std::borrow::Cow;
 
 use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_128;
@@ -20,7 +23,9 @@ pub use words::WordRules;
 use super::rows::is_blank_row;
 use super::{Held, Rows, Sink};
 use crate::base::{Error, Monitor, Result};
-use crate::text::{Lines, is_letter, sentences};
+use crate::text::sentences::{self, InDoubt};
+use crate::text::{Lines, is_letter};
+use addresses::Addresses;
 use copies::TestLines;
 use language::Language;
 use markup::Markup;
@@ -83,6 +88,7 @@ impl CleanOptions {
 /// The rules that look at one line, whatever else there is.
 struct Tidier {
     markup: Markup,
+    addresses: Addresses,
     skip: Vec<Rule>,
 }
 
@@ -93,14 +99,26 @@ impl Tidier {
 
     /// The sentences of `line`, or all of it as one unless it may be `split`.
     fn tidy(&self, line: &str, split: bool, report: &mut Report) -> Vec<String> {
-        let text = self.markup.strip(line, &self.skip, report);
+        let mut text = Cow::Borrowed(line);
+        for rule in [Rule::Markup, Rule::Urls, Rule::Handles].into_iter().filter(|&rule| self.is_on(rule)) {
+            let stripped = match rule {
+                Rule::Markup => self.markup.strip(&text),
+                Rule::Urls => self.addresses.without_addresses(&text),
+                _ => self.addresses.without_handles(&text),
+            };
+            if let Some((left, count)) = stripped {
+                report.add(rule, count);
+                text = left.into();
+            }
+        }
         // Where an element such as a paragraph ended, there is a line end.
         let blocks = text.split('\n').map(|block| unicode::tidy(block, self.is_on(Rule::Unicode), report));
         let blocks: Vec<String> = blocks.filter(|block| !block.is_empty()).collect();
         if !(split && self.is_on(Rule::Sentences)) {
             return vec![blocks.join(" ")];
         }
-        let found: Vec<String> = blocks.iter().flat_map(|block| sentences::split(block)).map(String::from).collect();
+        let found: Vec<String> =
+            blocks.iter().flat_map(|block| sentences::split(block, InDoubt::GoOn)).map(String::from).collect();
         report.add(Rule::Sentences, found.len().saturating_sub(1));
         if found.is_empty() { vec![String::new()] } else { found }
     }
@@ -194,7 +212,7 @@ pub fn clean(
     options.check(rows.width())?;
     let CleanOptions { skip, spelling, words, language, foreign, tests, test_similarity, max_ratio, unique_sides } =
         options;
-    let (tidier, mut report) = (Tidier { markup: Markup::new(), skip }, Report::default());
+    let (tidier, mut report) = (Tidier { markup: Markup::new(), addresses: Addresses::new(), skip }, Report::default());
     let repeats = || tidier.is_on(Rule::Repeats).then(|| Repeats { seen: HashSet::default(), by_side: unique_sides });
     let forms = |line: &str| [false, is_single].map(|split| tidier.tidy(line, split, &mut Report::default())).concat();
     let mut judge = Judge {

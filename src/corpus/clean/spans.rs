@@ -1,21 +1,25 @@
-//! Joins the lines that one piece of markup spans, such as a script, so that it can be stripped whole.
+//! Joins the lines that one piece of markup spans, such as a script or a paragraph, so that it can be read whole.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use regex::Regex;
 
+use super::markup::{BLOCKS, HIDDEN};
 use crate::base::Result;
 use crate::corpus::Rows;
 
-/// What opens a span, what closes it, and the most lines that it may have. An opening that is not closed within those
-/// is taken for text, so that a mention of `<script>` does not swallow a corpus.
-const KINDS: [(&str, &str, usize); 4] = [
-    ("<!--", "-->", 2000),
-    (r"(?i)<script(?:\s|>|$)", r"(?i)</script\s*>", 10_000),
-    (r"(?i)<style(?:\s|>|$)", r"(?i)</style\s*>", 10_000),
-    (r#"<[A-Za-z][A-Za-z0-9]*(?:\s+[A-Za-z-]+=["']|\s*$)"#, ">", 20),
-];
+const KINDS: usize = HIDDEN.len() + 2;
+
+/// What opens a span, what closes it, and the most lines that it may have. So that text which speaks of markup is not
+/// swallowed, an opening counts only if it is closed within those, and no text leads up to it.
+fn kinds() -> [(String, &'static str, usize); KINDS] {
+    let after_markup = |opening: &str| format!(r"(?:^|>)\s*{opening}");
+    let [comment, script, style] = HIDDEN.map(|(opening, closing)| (after_markup(opening), closing, 10_000));
+    let names = BLOCKS.replace(' ', "|");
+    let tag = format!(r#"(?i)<(?:[a-z][a-z0-9]*\s+[a-z-]+=["']|(?:{names}|img|input|span)\s*$)|^\s*<a\s*$"#);
+    [comment, script, style, (tag, ">", 20), (after_markup(r"(?i:<p(?:\s[^<>]*)?>)"), "(?i)</p>", 100)]
+}
 
 /// A file's name and a line's number.
 pub type Place = (Rc<str>, u64);
@@ -26,14 +30,14 @@ pub struct Spans<'a> {
     ahead: VecDeque<(Vec<String>, Place)>,
     name: Rc<str>,
     /// For each kind, how many of the rows ahead are known not to close it.
-    searched: [usize; KINDS.len()],
+    searched: [usize; KINDS],
 }
 
 impl<'a> Spans<'a> {
     /// Unless it `joins`, it only gives each row its place.
     pub fn new(rows: Rows<'a>, joins: bool) -> Self {
-        let regex = |pattern| Regex::new(pattern).expect("the patterns are valid");
-        let kinds = KINDS.into_iter().filter(|_| joins).map(|(open, close, most)| (regex(open), regex(close), most));
+        let regex = |pattern: &str| Regex::new(pattern).expect("the patterns are valid");
+        let kinds = kinds().into_iter().filter(|_| joins).map(|(open, close, most)| (regex(&open), regex(close), most));
         Self { rows, kinds: kinds.collect(), ahead: VecDeque::new(), name: "".into(), searched: Default::default() }
     }
 
@@ -59,11 +63,12 @@ impl<'a> Spans<'a> {
     fn reach(&mut self, line: &str) -> Result<usize> {
         for kind in (0..self.kinds.len()).filter(|_| line.contains('<')) {
             let (open, close, most) = &self.kinds[kind];
-            if open.find_iter(line).last().is_none_or(|opening| close.is_match(&line[opening.start()..])) {
+            if open.find_iter(line).last().is_none_or(|opening| close.is_match(&line[opening.end()..])) {
                 continue;
             }
             for index in self.searched[kind]..*most {
-                if !self.look_ahead(index)? {
+                // No span goes on into the next file.
+                if !self.look_ahead(index)? || self.ahead[index].1.1 == 1 {
                     break;
                 }
                 if self.kinds[kind].1.is_match(&self.ahead[index].0[0]) {

@@ -3,7 +3,7 @@
 use unicode_normalization::char::decompose_compatible;
 
 use super::{Report, Rule};
-use crate::text::nfc;
+use crate::text::{fields, nfc};
 
 /// Whether `c` can go after `before`. Joiners stay for Persian and the Indic scripts, and so does a zero-width space
 /// where it may part words, as in Khmer.
@@ -26,7 +26,7 @@ fn is_invisible(c: char, before: Option<char>) -> bool {
 /// `line` with one space between its words. If it `normalises`, that is in NFC, with plain spaces, without invisible
 /// characters, and with ligatures such as ﬁ spelt out.
 pub fn tidy(line: &str, normalises: bool, report: &mut Report) -> String {
-    let spaced = |text: &str| text.split([' ', '\t']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let spaced = |text: &str| fields(text).collect::<Vec<_>>().join(" ");
     let plain = spaced(line);
     if !normalises || plain.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
         return plain;

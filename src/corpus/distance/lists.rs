@@ -14,6 +14,8 @@ use crate::text::{Lines, Table, is_letter, nfc, without_accents};
 const MOST_LANGUAGES: usize = 2000;
 /// The most words that one language may have for one concept.
 const MOST_SYNONYMS: usize = 50;
+/// What spreadsheets and statistics programs write for no value. In small letters, `na` is a word.
+const MISSING: [&str; 6] = ["NA", "N/A", "n/a", "#N/A", "NaN", "NULL"];
 /// Usual headings, the surest first.
 const LANGUAGE: [&str; 6] = ["variety", "doculect", "language_id", "language", "language_name", "dialect"];
 const CONCEPT: [&str; 5] = ["concept", "parameter_id", "concept_id", "gloss", "meaning"];
@@ -40,6 +42,9 @@ pub struct WordLists {
 /// The words in a cell, in lower case. Commas, semicolons and slashes part synonyms. What stands in round brackets, and
 /// hyphens or stars at a word's ends, are a dictionary's notes.
 fn forms(cell: &str) -> Vec<Vec<char>> {
+    if MISSING.contains(&cell.trim()) {
+        return Vec::new();
+    }
     let mut depth = 0_usize;
     let outside = |c: &char| {
         depth += usize::from(*c == '(');
@@ -85,7 +90,7 @@ impl WordLists {
         let missing = |what: &str| {
             let listed = table.headings().join(", ");
             Err(Error::bad_input(format!(
-                "{name}: no column is headed {what:?}; name one of {listed} with --{what}-column"
+                "{name}: no column is headed {what:?}; name its heading with --{what}-column. The first line has: {listed}"
             )))
         };
         let long = match (find(&columns.language, &LANGUAGE)?, concept, find(&columns.form, &FORM)?) {
@@ -94,6 +99,9 @@ impl WordLists {
             (Some(_), _, None) => return missing("form"),
             (None, Some(_), Some(_)) => return missing("language"),
             (None, _, Some(_)) if columns.form.is_some() => return missing("language"),
+            (None, None, _) if table.headings().first().is_none_or(|first| !first.is_empty()) => {
+                return missing("concept");
+            }
             (None, ..) => None,
         };
         let concept = concept.unwrap_or(0);
@@ -102,13 +110,16 @@ impl WordLists {
             .collect();
         let mut lists = Self::named(wide.iter().map(|&at| table.headings()[at].clone()).collect());
         let (mut concepts, mut languages) = (HashMap::<String, usize>::default(), HashMap::default());
+        let mut rows = 0;
         while let Some(row) = table.next_row()? {
             let (next, meaning) = (concepts.len(), nfc(row[concept].trim()).to_lowercase());
             if meaning.is_empty() {
                 continue;
             }
             // A wide table may name two concepts alike, as "bark" and "bark".
-            let concept = *concepts.entry(if long.is_some() { meaning } else { next.to_string() }).or_insert(next);
+            let (named, own) = (*concepts.entry(meaning).or_insert(next), rows);
+            let concept = if long.is_some() { named } else { own };
+            rows += 1;
             let mut cells: Vec<_> = wide.iter().copied().enumerate().collect();
             if let Some((language, form)) = long {
                 let number = languages.entry(nfc(row[language].trim()).into_owned()).or_insert_with_key(|name| {
@@ -120,6 +131,14 @@ impl WordLists {
             }
             let added = cells.into_iter().try_for_each(|(language, column)| lists.add(language, concept, row[column]));
             added.map_err(|error| error.at(&name))?;
+        }
+        if long.is_none() && 2 * concepts.len() <= rows && rows > 0 {
+            let message =
+                "its concepts repeat, so it has a row for each word; give --language-column and --form-column";
+            return Err(Error::bad_input(message).at(name));
+        }
+        if lists.words.iter().all(BTreeMap::is_empty) {
+            return Err(Error::bad_input("the table has no words").at(name));
         }
         Ok(lists)
     }
@@ -139,7 +158,10 @@ impl WordLists {
                 row.iter().enumerate().try_for_each(|(language, cell)| lists.add(language, line as usize, cell));
             added.map_err(|error| error.at(format_args!("line {line}")))?;
         }
-        Ok(lists)
+        match lists.words.iter().position(BTreeMap::is_empty) {
+            Some(empty) => Err(Error::bad_input(format!("the list of {} has no words", lists.languages[empty]))),
+            None => Ok(lists),
+        }
     }
 
     fn find(&self, wanted: &str) -> Result<usize> {

@@ -11,7 +11,7 @@ use crate::base::{Error, Monitor, Result};
 use crate::compose::cache::{Cache, Recent};
 use crate::compose::mixture::Mixture;
 use crate::lm::{Info, Model, add_responsibilities, weights_of};
-use crate::text::{Token, Units, is_blank};
+use crate::text::{Token, Units, fields, is_blank};
 
 /// Online, the weights that a mixture was given count as this many tokens.
 const PRIOR_TOKENS: f64 = 20.0;
@@ -47,7 +47,7 @@ fn tokens_of(info: &Info, line: &str, out: &mut Vec<Token>) -> Result<()> {
     if info.tokenizer.units() == Units::Pieces {
         return info.tokenizer.encode(line, out);
     }
-    for word in line.split([' ', '\t']).filter(|word| !word.is_empty()) {
+    for word in fields(line) {
         let (bare, first) = (word.trim_matches(|c: char| !c.is_alphanumeric()), out.len());
         let forms: [&dyn Fn() -> String; 4] =
             [&|| word.into(), &|| bare.into(), &|| bare.to_lowercase(), &|| bare.to_uppercase()];

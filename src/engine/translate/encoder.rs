@@ -7,7 +7,7 @@ use crate::base::{Error, Monitor, Result};
 use crate::engine::adapt::is_look_up;
 use crate::lm::{Info, Model};
 use crate::neural::{Direction, Network};
-use crate::text::sentences;
+use crate::text::sentences::{self, InDoubt};
 use crate::text::{Token, nfc};
 
 /// More bytes than any token stands for: text this much longer than the limit need not be tokenised to be too long.
@@ -138,7 +138,7 @@ impl Encoder {
                     self.fitting(task, sentence)?
                         .ok_or_else(|| self.too_long("a sentence", "break it into several lines"))
                 };
-                sentences::split(&text[task.len()..]).map(fit).collect::<Result<_>>()?
+                sentences::split(&text[task.len()..], InDoubt::Cut).map(fit).collect::<Result<_>>()?
             }
         };
         let unknown = self.directions.first().and_then(Direction::unknown);

@@ -133,7 +133,7 @@ fn describe(report: &Report) -> String {
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let Arguments { inputs, output, removed, tokens, test, language_sample, foreign_sample, stop_words, .. } =
         &arguments;
-    let (rows, width) = (inputs.rows()?, inputs.width());
+    let (rows, width) = (inputs.plain_rows()?, inputs.width());
     let others = tokens.iter().chain(test).chain(language_sample).chain(foreign_sample).chain(stop_words);
     inputs.check_outputs(output, removed.as_ref(), others)?;
     let options = arguments.options()?;

@@ -34,7 +34,7 @@ pub struct Arguments {
     /// The heading of the languages' names [default: variety, doculect, language or the like]
     #[arg(long, value_name = "HEADING", help_heading = "Columns")]
     language_column: Option<String>,
-    /// The heading of the concepts [default: concept, gloss or the like, or else the first]
+    /// The heading of the concepts [default: concept, gloss or the like]
     #[arg(long, value_name = "HEADING", help_heading = "Columns")]
     concept_column: Option<String>,
     /// The heading of the words [default: form, word or the like]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use lugha::Error;
 use lugha::base::write_text_atomically;
 use lugha::corpus::Rows;
+use lugha::text::is_table_name;
 
 use crate::common::{Failure, lines_of, or_standard_input};
 use crate::outputs::{check_distinct, check_place};
@@ -23,6 +24,15 @@ impl Inputs {
     /// The lines in a row.
     pub fn width(&self) -> usize {
         if self.parallel { self.text.len() } else { 1 }
+    }
+
+    /// As [`Self::rows`], for a tool that would spoil a table.
+    pub fn plain_rows(&self) -> Result<Rows<'static>, Failure> {
+        if let Some(table) = self.text.iter().find(|path| is_table_name(&path.to_string_lossy())) {
+            let remedy = "put each column of text in a file, as `cut -f 2` does, and give them with --parallel";
+            return Err(Failure::Usage(format!("{} is a table; {remedy}", table.display())));
+        }
+        self.rows()
     }
 
     pub fn rows(&self) -> Result<Rows<'static>, Failure> {

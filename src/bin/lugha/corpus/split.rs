@@ -69,7 +69,7 @@ fn endings(sides: &[PathBuf]) -> Vec<String> {
 
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let Arguments { inputs, output, dev, test, .. } = arguments;
-    let (rows, width) = (inputs.rows()?, inputs.width());
+    let (rows, width) = (inputs.plain_rows()?, inputs.width());
     let endings = if inputs.parallel { endings(&inputs.text) } else { vec!["txt".into()] };
     let named = PARTS.iter().flat_map(|(_, part)| endings.iter().map(move |ending| format!("{part}.{ending}")));
     let paths: Vec<PathBuf> = named.map(|name| output.join(name)).collect();
