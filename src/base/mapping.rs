@@ -31,6 +31,17 @@ unsafe fn drop_pages(bytes: &[u8]) {
     let _ = bytes;
 }
 
+/// Has the C allocator keep freed blocks, where by default it unmaps each large one and faults the next in again.
+/// This holds for the whole process, so it is for programs to call; the library never does.
+pub fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these only set the allocator's parameters.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 30);
+    }
+}
+
 /// How a model file comes into memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum LoadMode {

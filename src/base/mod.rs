@@ -1,5 +1,6 @@
 //! What every other layer stands on: errors, memory, files, threads and contact with the caller.
 
+mod axis;
 mod container;
 mod device;
 mod error;
@@ -11,11 +12,12 @@ mod output;
 mod scratch;
 mod threads;
 
+pub use axis::ticks;
 pub use container::{Container, FORMAT_VERSION};
 pub use device::{Device, Precision};
 pub use error::{Error, ErrorKind, Result, try_filled, try_reserve};
 pub use input::Input;
-pub use mapping::{Array, ArrayBuilder, Bytes, LoadMode};
+pub use mapping::{Array, ArrayBuilder, Bytes, LoadMode, keep_freed_memory};
 pub use monitor::{Cancellation, Level, Monitor, Progress};
 pub use output::{write_atomically, write_text_atomically};
 pub use scratch::{

@@ -34,6 +34,11 @@ impl Text {
         Ok(Self { name: input.name().into(), bytes: Bytes::from_owner(bytes) })
     }
 
+    /// Whether `other` has the same bytes.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        *self.bytes == *other.bytes
+    }
+
     /// The lines, from the first.
     pub fn lines(&self) -> Result<Lines> {
         Input::new(&self.name, Cursor::new(self.bytes.clone())).map(Lines::new)
@@ -105,7 +110,7 @@ impl Sweep {
             return Err(Error::invalid("a sweep needs development text"));
         }
         self.dev.iter().chain(&self.test).try_for_each(check_sentences)?;
-        if let Some(dev) = self.dev.iter().find(|dev| self.train.iter().any(|train| *train.bytes == *dev.bytes)) {
+        if let Some(dev) = self.dev.iter().find(|dev| self.train.iter().any(|train| train.is_copy_of(dev))) {
             return Err(
                 Error::invalid("this is also training text, on which the largest model always wins").at(&dev.name)
             );

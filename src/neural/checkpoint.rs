@@ -102,6 +102,11 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// Reads a folder as `save_pretrained` writes it.
     pub fn read(folder: &Path, monitor: &Monitor) -> Result<Self> {
+        Self::read_with(folder, None, monitor)
+    }
+
+    /// As [`Self::read`]. A `tokenizer` that is given serves both sides, and the folder then needs none.
+    pub fn read_with(folder: &Path, tokenizer: Option<Arc<Subwords>>, monitor: &Monitor) -> Result<Self> {
         let config = Config::of_model(folder)?;
         let family = Family::of(&config)?;
         let mut plan = Plan::new(folder, files::read(folder)?);
@@ -110,7 +115,10 @@ impl Checkpoint {
         let width = shape.vocabulary();
         let settings = Config::read_if_present(&folder.join("tokenizer_config.json"))?.unwrap_or_default();
         let source_width = shape.encoder().map_or(width, |encoder| encoder.vocabulary);
-        let tokenizers = Tokenizers::read(folder, family, &settings, source_width, width)?;
+        let tokenizers = match tokenizer {
+            Some(target) => Tokenizers { source: Arc::clone(&target), target },
+            None => Tokenizers::read(folder, family, &settings, source_width, width)?,
+        };
 
         let search = Config::read_if_present(&folder.join("generation_config.json"))?;
         let search = search.as_ref().unwrap_or(&config);

@@ -1,6 +1,7 @@
 //! A model as one HTML page that needs no other file and no script.
 
 use super::{Checkpoint, TopicModel};
+use crate::base::ticks;
 use crate::text::escaped;
 
 /// The page of `model`, with its perplexity curve and the `words` likeliest words of each topic.
@@ -45,20 +46,10 @@ fn card(model: &TopicModel, topic: usize, top: &[(u32, f32)]) -> String {
     format!("<section><h3>Topic {topic} <small>{share:.1}%</small></h3><ol>{items}</ol></section>\n")
 }
 
-/// Round values, a handful of them, from at most `low` to at least `high`.
-fn ticks(low: f64, high: f64) -> Vec<f64> {
-    let rough = ((high - low) / 6.0).max(1.0);
-    let unit = 10_f64.powf(rough.log10().floor());
-    let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= rough).unwrap_or(10.0) * unit;
-    let first = (low / step).floor();
-    let steps = ((high / step).ceil() - first).clamp(1.0, 8.0) as u32;
-    (0..=steps.max(1)).map(|index| (first + f64::from(index)) * step).collect()
-}
-
 fn chart(curve: &[Checkpoint]) -> String {
     let values = || curve.iter().map(|point| f64::from(point.perplexity));
-    let across = ticks(0.0, curve.iter().map(|point| f64::from(point.iteration)).fold(0.0, f64::max));
-    let up = ticks(values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max));
+    let across = ticks(0.0, curve.iter().map(|point| f64::from(point.iteration)).fold(0.0, f64::max), 1.0);
+    let up = ticks(values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max), 1.0);
     let share = |ticks: &[f64], value: f64| (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
     let x = |iteration: f64| 64.0 + 670.0 * share(&across, iteration);
     let y = |perplexity: f64| 230.0 - 210.0 * share(&up, perplexity);

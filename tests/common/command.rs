@@ -24,9 +24,17 @@ impl Folder {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    /// `lugha` with these arguments, or `lugha-train` if that is their first word.
+    pub fn command(&self, arguments: &str) -> Command {
+        let trainer = arguments.strip_prefix("lugha-train ").zip(option_env!("CARGO_BIN_EXE_lugha-train"));
+        let (arguments, program) = trainer.unwrap_or((arguments, env!("CARGO_BIN_EXE_lugha")));
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(&self.0);
+        command
+    }
+
     fn start(&self, arguments: &str) -> (Output, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lugha"));
-        let output = command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
+        let output = self.command(arguments).output().unwrap();
         let messages = String::from_utf8_lossy(&output.stderr).into_owned();
         (output, messages)
     }

@@ -12,8 +12,9 @@ mod eval;
 mod info;
 mod next;
 mod ngram;
-mod outputs;
 mod score;
+#[path = "../shared/mod.rs"]
+mod shared;
 #[cfg(feature = "subwords")]
 mod tokenizer;
 mod topics;
@@ -32,6 +33,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use common::{Failure, Terminal};
+use shared::outputs;
 
 /// Language models and decoders for speech recognition and translation.
 #[derive(Parser)]

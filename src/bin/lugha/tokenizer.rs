@@ -4,12 +4,13 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use lugha::base::{Monitor, Threads, write_atomically};
-use lugha::text::subwords::{Method, WordCounts};
+use lugha::text::subwords::WordCounts;
 use lugha::text::{Segmenter, Token, Tokenizer, is_blank, nfc};
 use lugha::{Error, Result};
 
 use crate::common::{Failure, Terminal, lines_of, or_standard_input};
 use crate::outputs::check_output;
+use crate::shared::kind::Kind;
 
 /// The bytes of text that a thread takes at a time.
 const BLOCK_SIZE: usize = 1 << 16;
@@ -18,33 +19,6 @@ const BLOCK_SIZE: usize = 1 << 16;
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Kind {
-    /// BPE over bytes, as in GPT-2; the file is a tokenizer.json
-    ByteBpe,
-    /// BPE with @@, whose size counts merges; the file is subword-nmt's codes
-    SubwordNmt,
-    /// BPE with the space as a symbol; the file is a SentencePiece .model
-    SentencepieceBpe,
-    /// The unigram model; the file is a SentencePiece .model
-    Unigram,
-    /// Single characters; the file is a SentencePiece .model
-    Characters,
-}
-
-impl Kind {
-    /// The method, and the endings of its files' names.
-    pub fn method(self) -> (Method, &'static [&'static str]) {
-        match self {
-            Self::ByteBpe => (Method::ByteBpe, &["json"]),
-            Self::SubwordNmt => (Method::SubwordNmt, &["codes", "bpe"]),
-            Self::SentencepieceBpe => (Method::SentencePieceBpe, &["model", "spm"]),
-            Self::Unigram => (Method::Unigram, &["model", "spm"]),
-            Self::Characters => (Method::Characters, &["model", "spm"]),
-        }
-    }
 }
 
 #[derive(clap::Subcommand)]

@@ -13,7 +13,7 @@ use crate::base::{Bytes, Error, Result};
 #[cfg_attr(not(feature = "subwords"), allow(dead_code))]
 pub const CODES_HEADER: &str = "#version: 0.2";
 pub const WORD_END: &str = "</w>";
-const CONTINUES: &str = "@@";
+pub const CONTINUES: &str = "@@";
 /// The number of a symbol that no merge mentions.
 const UNLISTED: u32 = u32::MAX;
 
@@ -92,6 +92,18 @@ impl Merges {
             symbol.strip_suffix(WORD_END).map_or_else(|| format!("{symbol}{CONTINUES}"), String::from)
         };
         self.symbols.keys().map(name).collect()
+    }
+
+    /// The pairs of symbols, the first merge first.
+    #[cfg(feature = "subwords")]
+    pub fn listed(&self) -> Result<Vec<[&str; 2]>> {
+        if self.lone_end {
+            return Err(Error::unsupported("no tokenizer.json can follow codes of version 0.1; learn them again"));
+        }
+        let names: HashMap<u32, &str> = self.symbols.iter().map(|(name, &symbol)| (symbol, name.as_str())).collect();
+        let mut pairs: Vec<_> = self.pairs.iter().map(|((a, b), (line, _))| (line, [names[a], names[b]])).collect();
+        pairs.sort_unstable();
+        Ok(pairs.into_iter().map(|(_, pair)| pair).collect())
     }
 
     pub fn cut(&self, line: &str, visit: &mut dyn FnMut(Cut<'_>)) {

@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 #[cfg(feature = "subwords")]
-pub(super) use codes::{CODES_HEADER, WORD_END};
+pub(super) use codes::{CODES_HEADER, CONTINUES, WORD_END};
 
 #[cfg(feature = "subwords")]
 use super::subwords::{SentencePiece, Subwords};
@@ -157,13 +157,27 @@ impl Segmenter {
         }
     }
 
-    fn definition(&self) -> &[u8] {
+    /// What [`Self::parse`] took; empty for characters.
+    pub(super) fn definition(&self) -> &[u8] {
         match &*self.0 {
             Kind::Characters => &[],
             Kind::Codes(codes) => &codes.text,
             #[cfg(feature = "subwords")]
             Kind::Subwords(subwords) => subwords.definition(),
         }
+    }
+
+    /// The reverse of [`Self::definition`].
+    #[cfg(feature = "subwords")]
+    pub(super) fn from_definition(definition: &[u8]) -> Result<Self> {
+        if definition.is_empty() { Ok(Self::characters()) } else { Self::parse(definition.to_vec()) }
+    }
+
+    /// The merges in their order, if these are subword-nmt's codes.
+    #[cfg(feature = "subwords")]
+    pub(super) fn codes(&self) -> Option<Result<Vec<[&str; 2]>>> {
+        let Kind::Codes(codes) = &*self.0 else { return None };
+        Some(codes.merges().and_then(|merges| merges.listed()))
     }
 
     /// The tokeniser with the numbers that its own file gives the pieces. Characters and codes have none.
@@ -224,7 +238,7 @@ impl Segmenter {
     }
 
     /// The bytes that the piece called `name` adds to running text.
-    fn spelling<'a>(&'a self, name: &str) -> Cow<'a, [u8]> {
+    pub(super) fn spelling<'a>(&'a self, name: &str) -> Cow<'a, [u8]> {
         match (fallback_byte(name), &*self.0) {
             (Some(byte), _) => vec![byte].into(),
             (_, Kind::Codes(_)) => codes::spelling(name).into_bytes().into(),

@@ -51,6 +51,11 @@ pub fn encode_with_offsets(tokenizer: &Tokenizer, text: &str) -> Result<Encoding
     guarded(|| tokenizer.encode(text, false).map_err(untokenisable))
 }
 
+/// A step of a normaliser or a decoder.
+pub fn replace(old: &str, new: &str) -> Value {
+    serde_json::json!({"type": "Replace", "pattern": {"String": old}, "content": new})
+}
+
 /// The `tokenizer.json` of a byte-level BPE.
 pub fn from_merges(vocabulary: &Path, merges: &Path, special: &[&str]) -> Result<String> {
     let tokens = serde_json::from_str::<Vocab>(&read_to_string(vocabulary)?);

@@ -1,24 +1,26 @@
 //! Subword tokenisers: Hugging Face's `tokenizer.json`, and SentencePiece models.
 
 mod added;
+mod export;
 mod json;
 mod names;
 mod normalizer;
 mod prefixes;
 mod protobuf;
+mod segmented;
 mod sentencepiece;
 mod train;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 pub use sentencepiece::{Piece, SentencePiece};
 pub use train::{Method, WordCounts};
 
-use super::{Token, Tokenizer, Units, Vocabulary, read_to_string};
+use super::{Segmenter, Token, Tokenizer, Units, Vocabulary, read_to_string};
 use crate::base::{Bytes, Container, Error, LoadMode, Result};
 
 /// The most tokens that a tokeniser may number.
@@ -32,6 +34,8 @@ enum Format {
     SentencePiece {
         whole: Vec<Token>,
     },
+    /// The definition is a [`Segmenter`]'s, and text is cut and numbered as for an n-gram over its pieces.
+    Segmenter,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,10 +48,11 @@ struct Settings {
 enum Encoder {
     Json(Box<tokenizers::Tokenizer>),
     SentencePiece(Box<SentencePiece>),
+    Segmenter(Segmenter, Arc<dyn Tokenizer>),
 }
 
-/// A network's tokeniser. Text is never cut short or padded, whatever the file asks for, and the
-/// name of a special token, such as `</s>`, stands for that token as it does in `transformers`.
+/// A network's tokeniser. Text is never cut short or padded, whatever the file asks for. In a tokeniser that came from
+/// a file, the name of a special token, such as `</s>`, stands for that token as it does in `transformers`.
 pub struct Subwords {
     settings: Settings,
     vocabulary: Vocabulary,
@@ -105,12 +110,16 @@ impl Subwords {
     }
 
     fn new(
-        mut settings: Settings,
+        settings: Settings,
         listing: &Listing,
         width: Option<usize>,
         definition: Bytes,
         encoder: Encoder,
     ) -> Result<Self> {
+        Ok(Self { encoder: OnceLock::from(Ok(encoder)), ..Self::listed(settings, listing, width, definition)? })
+    }
+
+    fn listed(mut settings: Settings, listing: &Listing, width: Option<usize>, definition: Bytes) -> Result<Self> {
         let width = width.unwrap_or_else(|| listing.keys().next_back().map_or(0, |&last| last as usize + 1));
         if listing.is_empty() || width > TOKEN_LIMIT {
             return Err(Error::bad_input(format!("a tokeniser must have between 1 and {TOKEN_LIMIT} tokens")));
@@ -124,7 +133,7 @@ impl Subwords {
             vocabulary: Vocabulary::new(&names.collect::<Vec<_>>())?,
             spellings: Vocabulary::new(&spellings.collect::<Vec<_>>())?,
             definition,
-            encoder: OnceLock::from(Ok(encoder)),
+            encoder: OnceLock::new(),
         })
     }
 
@@ -172,6 +181,7 @@ impl Subwords {
             Format::SentencePiece { .. } => {
                 Ok(Encoder::SentencePiece(Box::new(SentencePiece::parse(self.definition.clone())?)))
             }
+            Format::Segmenter => Ok(segmented::encoder(Segmenter::from_definition(&self.definition)?, self)),
         });
         encoder.as_ref().map_err(Error::clone)
     }
@@ -223,6 +233,7 @@ impl Tokenizer for Subwords {
     fn encode(&self, text: &str, out: &mut Vec<Token>) -> Result<()> {
         let tokenizer = match self.encoder()? {
             Encoder::SentencePiece(model) => return self.encode_pieces(model, text, out),
+            Encoder::Segmenter(_, tokenizer) => return tokenizer.encode(text, out),
             Encoder::Json(tokenizer) => tokenizer,
         };
         let encoding = json::encode(tokenizer, text)?;

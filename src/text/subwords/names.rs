@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::json::{self, letter_of};
 use super::{Encoder, Subwords};
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::text::Token;
 use crate::text::segmenter::Cut;
 
@@ -63,6 +63,9 @@ impl Subwords {
     pub(in crate::text) fn cut(&self, text: &str, visit: &mut dyn FnMut(Cut<'_>)) -> Result<()> {
         let tokenizer = match self.encoder()? {
             Encoder::Json(tokenizer) => tokenizer,
+            Encoder::Segmenter(..) => {
+                return Err(Error::bad_input("the model file is damaged: its tokeniser is nested"));
+            }
             Encoder::SentencePiece(model) => {
                 return model.cut(text, |name| {
                     visit(Cut::Piece(name));

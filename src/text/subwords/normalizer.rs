@@ -1,5 +1,9 @@
 //! SentencePiece's normalisation: a table of replacements, then the handling of spaces.
 
+use serde_json::{Value, json};
+use tokenizers::normalizers::Precompiled;
+
+use super::json::{replace, unreadable};
 use super::protobuf::{self, Field};
 use crate::base::{Error, Result};
 use crate::text::segmenter::SPACE;
@@ -38,6 +42,24 @@ impl Normalizer {
             Ok(())
         })?;
         Ok(normalizer)
+    }
+
+    /// The same work, as the normalisers of a `tokenizer.json`.
+    pub fn steps(&self) -> Result<Vec<Value>> {
+        let (mut steps, space) = (Vec::new(), self.space.to_string());
+        if !self.trie.is_empty() {
+            let size = (4 * self.trie.len() as u32).to_le_bytes();
+            let table = [&size, bytemuck::cast_slice(&self.trie), self.replacements.as_bytes()].concat();
+            steps.push(json!(Precompiled::from(&table).map_err(unreadable)?));
+        }
+        if self.squeeze_spaces {
+            steps.push(json!({"type": "Replace", "pattern": {"Regex": "\\A +| +\\z| +(?= )"}, "content": ""}));
+        }
+        if self.leading_space {
+            steps.push(json!({"type": "Prepend", "prepend": space}));
+        }
+        steps.push(replace(" ", &space));
+        Ok(steps)
     }
 
     /// The length of the longest start of `text` that the table lists, and its replacement.

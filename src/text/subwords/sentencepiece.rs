@@ -47,9 +47,9 @@ pub struct SentencePiece {
     prefixes: Prefixes,
     /// In bytes.
     longest_symbol: usize,
-    merges: bool,
+    pub(super) merges: bool,
     byte_fallback: bool,
-    normalizer: Normalizer,
+    pub(super) normalizer: Normalizer,
 }
 
 impl SentencePiece {
@@ -142,6 +142,11 @@ impl SentencePiece {
     fn find(&self, piece: &str) -> Option<(Kind, f32)> {
         let id = self.names.token(piece.as_bytes())? as usize;
         matches!(self.kinds[id], Kind::Normal | Kind::Symbol).then(|| (self.kinds[id], self.scores[id]))
+    }
+
+    /// The score of a piece that text may be cut into.
+    pub(super) fn score(&self, piece: &str) -> Option<f32> {
+        self.find(piece).map(|(_, score)| score)
     }
 
     /// The length of the longest symbol that `text` starts with.

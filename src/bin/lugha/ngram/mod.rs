@@ -28,7 +28,7 @@ enum Command {
     Prune(rework::Prune),
     /// Find the tokeniser and the order that give the fewest bits per character
     #[cfg(feature = "subwords")]
-    Sweep(sweep::Arguments),
+    Sweep(crate::shared::sweep::SweepArguments),
 }
 
 fn usage(error: lugha::Error) -> Failure {
@@ -44,6 +44,6 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
         Command::Mix(mix) => mix.run(monitor),
         Command::Prune(prune) => prune.run(monitor),
         #[cfg(feature = "subwords")]
-        Command::Sweep(sweep) => sweep.run(terminal),
+        Command::Sweep(arguments) => sweep::run(&arguments, terminal),
     }
 }

@@ -1,140 +1,20 @@
 //! `lugha ngram sweep`.
 
-use std::io::{self, Write};
-use std::path::PathBuf;
-
-use clap::ValueEnum;
-use lugha::base::{Input, Monitor};
-use lugha::engine::score::Totals;
-use lugha::engine::sweep::{Sweep, Text, Trial};
 use lugha::ngram::{EstimateOptions, NgramModel};
-use lugha::text::Segmenter;
-use lugha::text::subwords::WordCounts;
-use serde_json::json;
 
 use super::output::check_paths;
 use super::usage;
-use crate::common::{Failure, Terminal, or_standard_input};
-use crate::tokenizer::Kind;
+use crate::common::{Failure, Terminal};
+use crate::shared::sweep::SweepArguments;
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// Training text, with one sentence a line [default: standard input]
-    text: Vec<PathBuf>,
-    /// The text to choose the best model on
-    #[arg(long, required = true, value_name = "TEXT")]
-    dev: Vec<PathBuf>,
-    /// Text to report on as well; it has no say in the choice
-    #[arg(long, value_name = "TEXT")]
-    test: Vec<PathBuf>,
-    /// The kinds of tokeniser to try
-    #[arg(long, alias = "kind", value_enum, value_delimiter = ',', default_value = "byte-bpe")]
-    kinds: Vec<Kind>,
-    /// The sizes to try for each kind
-    #[arg(long, value_delimiter = ',', default_value = "500,1000,2000,4000,8000")]
-    sizes: Vec<usize>,
-    /// The orders to try
-    #[arg(long, value_delimiter = ',', default_value = "3,4,5,6")]
-    orders: Vec<usize>,
-    /// Write the best model, with its tokeniser, to NAME.lugha
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-    /// Threads to use; 0 means one for each core
-    #[arg(long, default_value_t = 0, value_name = "N")]
-    threads: usize,
-}
-
-/// A tokeniser's kind and size. Characters have no size.
-type Label = (String, Option<usize>);
-
-fn open(paths: &[PathBuf]) -> lugha::Result<Vec<Text>> {
-    let open = |path: &PathBuf| match path.to_str() {
-        Some("-") => Text::read(Input::new("standard input", io::stdin())?),
-        _ => Text::open(path),
-    };
-    paths.iter().map(open).collect()
-}
-
-fn print_table(
-    title: &str,
-    rows: &[(&Label, Vec<(f64, bool)>)],
-    orders: &[usize],
-    out: &mut impl Write,
-) -> io::Result<()> {
-    let headings: String = orders.iter().map(|order| format!("{:>10} ", format!("order {order}"))).collect();
-    writeln!(out, "{title}\n{:<18}{:>7}{}", "kind", "size", headings.trim_end())?;
-    for ((kind, size), cells) in rows {
-        let cell = |&(bits, is_best): &(f64, bool)| format!("{bits:>10.4}{}", if is_best { '*' } else { ' ' });
-        let (size, cells) =
-            (size.map(|size| size.to_string()).unwrap_or_default(), cells.iter().map(cell).collect::<String>());
-        writeln!(out, "{kind:<18}{size:>7}{}", cells.trim_end())?;
-    }
-    writeln!(out)
-}
-
-impl Arguments {
-    fn segmenters(&self, train: &[Text], monitor: &Monitor) -> lugha::Result<(Vec<Label>, Vec<Segmenter>)> {
-        let (words, mut made) = (WordCounts::read(train.iter().map(Text::lines), monitor)?, Vec::new());
-        for &kind in &self.kinds {
-            let name = kind.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-            if let Kind::Characters = kind {
-                made.push(((name, None), Segmenter::characters()));
-                continue;
-            }
-            for &size in &self.sizes {
-                made.push((
-                    (name.clone(), Some(size)),
-                    Segmenter::parse(words.train(kind.method().0, size, monitor)?)?,
-                ));
-            }
+pub fn run(arguments: &SweepArguments, terminal: &Terminal) -> Result<(), Failure> {
+    let options = |order| EstimateOptions { order, threads: arguments.threads, ..EstimateOptions::default() };
+    arguments.orders.iter().try_for_each(|&order| options(order).check()).map_err(usage)?;
+    if let Some(output) = &arguments.output {
+        if lugha::ngram::is_arpa_name(output).map_err(usage)? {
+            return Err(Failure::Usage("ARPA cannot hold a tokeniser; name the output NAME.lugha".into()));
         }
-        Ok(made.into_iter().unzip())
+        check_paths(output, arguments.inputs(), NgramModel::check_output)?;
     }
-
-    fn print(&self, labels: &[Label], trials: &[Trial], best: usize) -> io::Result<()> {
-        let out = &mut io::stdout().lock();
-        if self.json {
-            let object = |Trial { segmenter, order, dev, test }: &Trial| {
-                let (kind, size) = &labels[*segmenter];
-                json!({"kind": kind, "size": size, "order": order, "dev": dev, "test": test})
-            };
-            let all: Vec<_> = trials.iter().map(object).collect();
-            return writeln!(out, "{}", json!({"best": all[best], "trials": all}));
-        }
-        let mut table = |name: &str, totals: fn(&Trial) -> Option<Totals>| {
-            let cell = |(index, trial): (usize, &Trial)| Some((totals(trial)?.bits_per_character(), index == best));
-            let Some(cells) = trials.iter().enumerate().map(cell).collect::<Option<Vec<_>>>() else { return Ok(()) };
-            let rows: Vec<_> = labels.iter().zip(cells.chunks(self.orders.len()).map(<[_]>::to_vec)).collect();
-            print_table(&format!("Bits per character on the {name} text"), &rows, &self.orders, out)
-        };
-        table("dev", |trial| Some(trial.dev))?;
-        table("test", |trial| trial.test)?;
-        let ((kind, size), order) = (&labels[trials[best].segmenter], trials[best].order);
-        let size = size.map(|size| format!(", size {size}")).unwrap_or_default();
-        writeln!(out, "* The best on the dev text: {kind}{size}, order {order}")
-    }
-
-    pub fn run(self, terminal: &Terminal) -> Result<(), Failure> {
-        let (monitor, threads) = (terminal.monitor(), self.threads);
-        let options = |order| EstimateOptions { order, threads, ..EstimateOptions::default() };
-        self.orders.iter().try_for_each(|&order| options(order).check()).map_err(usage)?;
-        if let Some(output) = &self.output {
-            if lugha::ngram::is_arpa_name(output).map_err(usage)? {
-                return Err(Failure::Usage("ARPA cannot hold a tokeniser; name the output NAME.lugha".into()));
-            }
-            check_paths(output, self.text.iter().chain(&self.dev).chain(&self.test), NgramModel::check_output)?;
-        }
-        let (dev, test, train) = (open(&self.dev)?, open(&self.test)?, open(&or_standard_input(self.text.clone()))?);
-        let (labels, segmenters) = self.segmenters(&train, monitor)?;
-        let swept =
-            Sweep { train, dev, test, orders: self.orders.clone(), threads }.run(&options(1), &segmenters, monitor)?;
-        if let Some(output) = &self.output {
-            swept.model.save(output, monitor)?;
-        }
-        terminal.clear();
-        Ok(self.print(&labels, &swept.trials, swept.best)?)
-    }
+    arguments.run(&options(1), terminal, |swept, output| swept.model.save(output, terminal.monitor()))
 }

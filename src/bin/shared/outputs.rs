@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::common::Failure;
+use super::terminal::Failure;
 
 /// The folder that `output` goes in.
 pub fn folder_of(output: &Path) -> &Path {

@@ -1,0 +1,88 @@
+//! Writes trained weights as a `.lugha` file, and as a folder for `transformers`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lugha::base::{Monitor, Precision, write_atomically};
+use lugha::neural::Checkpoint;
+use lugha::text::Tokenizer;
+use lugha::text::subwords::Subwords;
+use lugha::{Error, Result};
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
+use serde_json::{Value, json};
+
+use crate::torch;
+use crate::weights::Weights;
+
+/// Marks the `config.json` of a folder that may be replaced.
+const MAKER: (&str, &str) = ("trained_with", "lugha-train");
+
+/// Where a model goes, and in what form.
+pub struct Export {
+    pub file: PathBuf,
+    pub precision: Precision,
+    /// With the contents of its `tokenizer.json`.
+    pub folder: Option<(PathBuf, String)>,
+}
+
+fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
+    let path = folder.join(name);
+    write_atomically(&path, |out| out.write_all(bytes).map_err(|cause| Error::io(path.display(), &cause)))
+}
+
+fn safetensors(weights: &Weights) -> Result<Vec<u8>> {
+    let all: Vec<_> = weights.iter().map(|(name, tensor)| (name, tensor.size(), torch::bytes(tensor))).collect();
+    let views = all.iter().map(|(name, shape, bytes)| {
+        TensorView::new(Dtype::F32, shape.iter().map(|&size| size as usize).collect(), bytes).map(|view| (name, view))
+    });
+    let views = views.collect::<Result<Vec<_>, _>>().map_err(Error::invalid)?;
+    safetensors::serialize(views, Some([("format".into(), "pt".into())].into())).map_err(Error::invalid)
+}
+
+/// Whether nothing of the user's would be lost by writing a model into `folder`.
+pub fn is_free(folder: &Path) -> bool {
+    let config = fs::read(folder.join("config.json")).ok().and_then(|json| serde_json::from_slice::<Value>(&json).ok());
+    let is_empty = || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+    !folder.exists() || is_empty() || config.is_some_and(|config| config[MAKER.0] == MAKER.1)
+}
+
+impl Export {
+    /// The file is made from a folder by the code that converts any other network.
+    pub fn write(
+        &self,
+        mut config: Value,
+        weights: &Weights,
+        tokenizer: &Arc<Subwords>,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        config["vocab_size"] = tokenizer.vocabulary().len().into();
+        (config["bos_token_id"], config["eos_token_id"]) = (Subwords::START.into(), Subwords::END.into());
+        config[MAKER.0] = MAKER.1.into();
+        let (config, tensors) = (format!("{config:#}\n"), safetensors(weights)?);
+        let write_network = |folder| {
+            write(folder, "config.json", config.as_bytes()).and_then(|()| write(folder, "model.safetensors", &tensors))
+        };
+
+        let staging = tempfile::tempdir().map_err(|cause| Error::io("a temporary folder", &cause))?;
+        write_network(staging.path())?;
+        let checkpoint = Checkpoint::read_with(staging.path(), Some(Arc::clone(tokenizer)), monitor)?;
+        checkpoint.to_container(self.precision, monitor)?.save(&self.file, monitor)?;
+
+        let Some((folder, tokenizer_json)) = &self.folder else { return Ok(()) };
+        fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
+        write_network(folder)?;
+        write(folder, "tokenizer.json", tokenizer_json.as_bytes())?;
+        let settings = json!({
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "unk_token": "<unk>",
+            "bos_token": "<s>",
+            "eos_token": "</s>",
+            "pad_token": "</s>",
+            "split_special_tokens": true,
+            "model_input_names": ["input_ids", "attention_mask"],
+        });
+        write(folder, "tokenizer_config.json", format!("{settings:#}\n").as_bytes())
+    }
+}

@@ -1,0 +1,323 @@
+//! The one training loop.
+//!
+//! The weights after a step depend on the seed and the step's number, and never on the clock or on where the run will
+//! stop. So a killed run resumes exactly, and a finished one can be given more time. That rules out a learning rate
+//! that falls towards a set end. In its place the weights are averaged, and the rate halves when validation stalls.
+
+mod curve;
+pub mod optimizer;
+mod settings;
+mod state;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use fastrand::Rng;
+use lugha::base::{Monitor, available_memory, write_atomically};
+use lugha::{Error, ErrorKind, Result};
+use serde_json::{Value, json};
+use tch::{Device, Tensor};
+
+pub use optimizer::Method;
+pub use settings::{Defaults, Recipe, Settings};
+pub use state::Point;
+
+use crate::dropout::{Dropout, Noise};
+use crate::weights::{self, Parameter, Weights};
+use state::State;
+
+/// The average weighs step `s` as `s` to about this power, so it spans the last tenth or so of any run.
+const AVERAGE_POWER: f64 = 9.0;
+/// A validation brings a gain if it is lower than the best by this share.
+const LEAST_GAIN: f64 = 0.001;
+
+/// A network with its training and validation data.
+pub trait Task {
+    type Batch;
+    const DEFAULTS: Defaults;
+    /// The unit of validation, in which lower is better.
+    const MEASURE: &'static str;
+
+    /// An object that tells this task from any other. A key is an option's name, or words if it has a space.
+    fn identity(&self) -> Value;
+
+    fn parameters(&self) -> Vec<Parameter>;
+
+    /// About how many values a step holds at once.
+    fn activations(&self, batch_tokens: usize) -> u64;
+
+    /// One pass over the training data. The number of batches must not depend on `random`.
+    fn epoch(&self, batch_tokens: usize, random: &mut Rng) -> Vec<Self::Batch>;
+
+    /// The mean loss, and the number of tokens that it is over.
+    fn loss(&self, weights: &Weights, batch: &Self::Batch, noise: &mut Noise<'_>) -> (Tensor, usize);
+
+    /// A training loss in the unit of validation.
+    fn measure_of(&self, loss: f64) -> f64;
+
+    fn validate(&self, weights: &Weights, batch_tokens: usize, monitor: &Monitor) -> Result<f64>;
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stop {
+    Epochs,
+    Minutes,
+    Patience,
+    Diverged,
+}
+
+/// How a run went.
+#[derive(serde::Serialize)]
+pub struct Report {
+    pub stop: Stop,
+    pub parameters: u64,
+    pub steps: u64,
+    pub epochs: f64,
+    pub seconds: f64,
+    /// In the steps alone.
+    pub tokens_per_second: f64,
+    /// Where the weights that were kept are from.
+    pub best: Point,
+    pub curve: Vec<Point>,
+}
+
+/// The files of a run, beside its model.
+pub struct Places {
+    pub checkpoint: PathBuf,
+    pub curve: PathBuf,
+}
+
+impl Places {
+    pub fn of(model: &Path) -> Self {
+        Self { checkpoint: model.with_added_extension("checkpoint"), curve: model.with_added_extension("svg") }
+    }
+}
+
+/// A generator for one `purpose` and one step or epoch.
+fn generator(seed: u64, purpose: &str, number: u64) -> Rng {
+    Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(format!("{purpose} {number}").as_bytes(), seed))
+}
+
+fn clock(seconds: f64) -> String {
+    let seconds = seconds.round() as u64;
+    format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+struct Run<'a, T: Task> {
+    task: &'a T,
+    settings: &'a Settings,
+    places: &'a Places,
+    monitor: &'a Monitor,
+    recipe: Recipe,
+    parameters: Vec<Parameter>,
+    state: State,
+    dropout: Dropout,
+    /// An epoch's number, and its batches.
+    epoch: (u64, Vec<T::Batch>),
+}
+
+/// Trains, from the checkpoint if there is one, and has `export` write the best weights. It does so also if the run
+/// diverges after a validation; the report then says that.
+pub fn fit<T: Task>(
+    task: &T,
+    settings: &Settings,
+    device: Device,
+    places: &Places,
+    monitor: &Monitor,
+    export: impl FnOnce(&Weights) -> Result<()>,
+) -> Result<Report> {
+    let mut run = Run::new(task, settings, device, places, monitor)?;
+    let stop = run.train()?;
+    run.finish(stop, export)
+}
+
+impl<'a, T: Task> Run<'a, T> {
+    fn new(
+        task: &'a T,
+        settings: &'a Settings,
+        device: Device,
+        places: &'a Places,
+        monitor: &'a Monitor,
+    ) -> Result<Self> {
+        let (recipe, parameters) = (settings.recipe(&T::DEFAULTS), task.parameters());
+        // The weights, two moments, the average and the best; their copies for a checkpoint; and the gradients.
+        let values = 11 * parameters.iter().map(Parameter::len).sum::<u64>();
+        let needed = 4 * (values + if device == Device::Cpu { task.activations(recipe.batch_tokens) } else { 0 });
+        if needed > available_memory() {
+            let [needed, free] = [needed, available_memory()].map(|bytes| bytes as f64 / 1e9);
+            let remedy = "train a smaller network, or lower --batch-tokens";
+            let message = format!("training needs about {needed:.1} GB of memory, and {free:.1} are free; {remedy}");
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        let mut identity = task.identity();
+        json!(recipe).as_object().into_iter().flatten().for_each(|(key, value)| identity[key] = value.clone());
+        let random = &mut generator(recipe.seed, "weights", 0);
+        let mut state = State::new(identity, &parameters, recipe.optimizer, random, device);
+        if places.checkpoint.exists() && !settings.restart {
+            let remedy = |error: Error| Error::new(error.kind(), format!("{error}; --restart discards it"));
+            state.resume(&places.checkpoint).map_err(|error| remedy(error.at(places.checkpoint.display())))?;
+        }
+        if state.record.steps > 0 {
+            let (steps, time) = (state.record.steps, clock(state.record.seconds));
+            monitor.note(format_args!("resuming from {}, at step {steps} and {time}", places.checkpoint.display()));
+        }
+        let dropout = Dropout::new(recipe.dropout, generator(recipe.seed, "flips", 0).u64(..));
+        let epoch = (0, task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", 0)));
+        Ok(Self { task, settings, places, monitor, recipe, parameters, state, dropout, epoch })
+    }
+
+    fn epoch_steps(&self) -> u64 {
+        self.epoch.1.len() as u64
+    }
+
+    fn epochs(&self) -> f64 {
+        self.state.record.steps as f64 / self.epoch_steps() as f64
+    }
+
+    /// Until the nearer of the two limits. Early stopping may come sooner.
+    fn seconds_left(&self) -> f64 {
+        let spent = self.state.record.seconds;
+        let by_epochs = spent * (self.settings.epochs / self.epochs() - 1.0);
+        self.settings.minutes.map_or(by_epochs, |minutes| by_epochs.min(60.0 * minutes - spent)).max(0.0)
+    }
+
+    fn train(&mut self) -> Result<Stop> {
+        let interval = self.recipe.validate_every.unwrap_or(self.epoch_steps().clamp(50, 2000));
+        let (started, before, mut saved) = (Instant::now(), self.state.record.seconds, Instant::now());
+        // Time is kept back for the last validation.
+        let mut reserve = 0.0;
+        loop {
+            let record = &self.state.record;
+            let is_late = self.settings.minutes.is_some_and(|minutes| record.seconds + reserve >= 60.0 * minutes);
+            if record.idle >= self.settings.patience {
+                return Ok(Stop::Patience);
+            } else if self.epochs() >= self.settings.epochs {
+                return Ok(Stop::Epochs);
+            } else if is_late && record.steps > 0 {
+                return Ok(Stop::Minutes);
+            } else if !self.step() {
+                return Ok(Stop::Diverged);
+            }
+            self.state.record.seconds = before + started.elapsed().as_secs_f64();
+            if self.state.record.steps.is_multiple_of(interval) {
+                let Some(point) = self.validate()? else { return Ok(Stop::Diverged) };
+                self.add(point)?;
+                reserve = before + started.elapsed().as_secs_f64() - point.seconds;
+                self.state.record.seconds += reserve;
+            }
+            if saved.elapsed().as_secs_f64() >= self.settings.checkpoint_seconds {
+                self.state.save(&self.places.checkpoint)?;
+                saved = Instant::now();
+            }
+            let spent = self.state.record.seconds;
+            self.monitor.progress("seconds of training", spent as u64, Some((spent + self.seconds_left()) as u64))?;
+        }
+    }
+
+    /// Learns from the next batch. If the loss has diverged it changes nothing, and gives false.
+    fn step(&mut self) -> bool {
+        let (started, steps, epoch_steps) = (Instant::now(), self.state.record.steps, self.epoch_steps());
+        let Self { task, recipe, parameters, state: State { record, weights, moments, average, .. }, epoch, .. } = self;
+        if epoch.0 != steps / epoch_steps {
+            epoch.0 = steps / epoch_steps;
+            epoch.1 = task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", epoch.0));
+        }
+        let noise = &mut Noise::Training(&mut self.dropout, generator(recipe.seed, "step", steps));
+        let (loss, tokens) = task.loss(weights, &epoch.1[(steps % epoch_steps) as usize], noise);
+        let learned: Vec<_> = parameters.iter().map(|parameter| &weights[&parameter.name]).collect();
+        let gradients = Tensor::run_backward(&[&loss], &learned, false, false);
+        let (loss, norm) = (loss.double_value(&[]), optimizer::norm(&gradients));
+
+        let (first, smoothed) = if steps == 0 { (loss, loss) } else { (record.first_loss, record.smoothed_loss) };
+        let smoothed = 0.9 * smoothed + 0.1 * loss;
+        if !(smoothed + norm).is_finite() || smoothed > 3.0 * first + 1.0 {
+            return false;
+        }
+        let number = steps + 1;
+        let warmth = (number as f64 / recipe.warm_up as f64).min(1.0);
+        let learning_rate = recipe.learning_rate * warmth * 0.5_f64.powi(record.halvings);
+        let step = optimizer::Step { recipe, number, learning_rate, scale: (recipe.clip / norm).min(1.0) };
+        for (parameter, gradient) in parameters.iter().zip(gradients) {
+            let mut weight = weights[&parameter.name].detach();
+            step.apply(parameter, &mut weight, gradient, moments);
+            let share = (AVERAGE_POWER + 1.0) / (AVERAGE_POWER + number as f64);
+            let _ = average[&parameter.name].shallow_clone().lerp_(&weight, share);
+        }
+        (record.steps, record.first_loss, record.smoothed_loss) = (number, first, smoothed);
+        record.tokens += tokens as u64;
+        record.recent = (record.recent.0 + loss, record.recent.1 + 1);
+        record.step_seconds += started.elapsed().as_secs_f64();
+        true
+    }
+
+    /// Measures the average, and changes nothing. `None` if that is no number.
+    fn validate(&self) -> Result<Option<Point>> {
+        let State { record, average, .. } = &self.state;
+        let dev = self.task.validate(average, self.recipe.batch_tokens, self.monitor)?;
+        let train = self.task.measure_of(record.recent.0 / record.recent.1 as f64);
+        Ok(dev.is_finite().then_some(Point { epochs: self.epochs(), seconds: record.seconds, train, dev }))
+    }
+
+    /// Acts on a validation.
+    fn add(&mut self, point: Point) -> Result<()> {
+        let State { record, average, best, .. } = &mut self.state;
+        let lowest = record.best.map_or(f64::INFINITY, |best| record.curve[best].dev);
+        if point.dev < lowest {
+            (record.best, *best) = (Some(record.curve.len()), weights::copy(average));
+        }
+        if point.dev < lowest * (1.0 - LEAST_GAIN) {
+            record.idle = 0;
+        } else {
+            record.idle += 1;
+            record.halvings += 1;
+        }
+        record.recent = (0.0, 0);
+        record.curve.push(point);
+        let (Point { epochs, train, dev, .. }, left) = (point, clock(self.seconds_left()));
+        let measure = T::MEASURE;
+        self.monitor
+            .note(format_args!("epoch {epochs:.1}: train {train:.4}, dev {dev:.4} {measure}; at most {left} left"));
+        self.draw(&self.state.record.curve)
+    }
+
+    fn draw(&self, points: &[Point]) -> Result<()> {
+        let (path, picture) = (&self.places.curve, curve::svg(points, T::MEASURE));
+        write_atomically(path, |out| {
+            out.write_all(picture.as_bytes()).map_err(|cause| Error::io(path.display(), &cause))
+        })
+    }
+
+    /// The steps since the last validation get one of their own. It stays out of the checkpoint, so that a run that is
+    /// given more time goes on as if it had never stopped.
+    fn finish(mut self, stop: Stop, export: impl FnOnce(&Weights) -> Result<()>) -> Result<Report> {
+        self.state.record.is_over = stop == Stop::Diverged;
+        self.state.save(&self.places.checkpoint)?;
+        let State { record, average, best, .. } = &self.state;
+        let last = if stop != Stop::Diverged && record.recent.1 > 0 { self.validate()? } else { None };
+        let choices = record.best.map(|index| (record.curve[index], best)).into_iter().chain(last.zip(Some(average)));
+        let Some((best, weights)) = choices.min_by(|a, b| a.0.dev.total_cmp(&b.0.dev)) else {
+            return Err(Error::invalid(format!("{}; no model was written", divergence(record.steps))));
+        };
+        export(weights)?;
+        let report = Report {
+            stop,
+            parameters: self.parameters.iter().map(Parameter::len).sum(),
+            steps: record.steps,
+            epochs: self.epochs(),
+            seconds: record.seconds,
+            tokens_per_second: record.tokens as f64 / record.step_seconds,
+            best,
+            curve: record.curve.iter().copied().chain(last).collect(),
+        };
+        self.draw(&report.curve)?;
+        self.state.record.is_over = true;
+        self.state.save(&self.places.checkpoint).map(|()| report)
+    }
+}
+
+/// What to tell the user of a run that diverged after so many `steps`.
+pub fn divergence(steps: u64) -> String {
+    format!("the loss diverged at step {}, so train again with a lower --learning-rate", steps + 1)
+}
