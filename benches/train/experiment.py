@@ -1,4 +1,4 @@
-"""Trains neural LMs of isiZulu and Sepedi, and compares them with the best n-gram, and their training with PyTorch's."""
+"""Trains neural LMs of isiZulu and Sepedi, and compares them with the best n-gram, and their speed with PyTorch."""
 
 import argparse
 import json
@@ -16,11 +16,12 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 THREADS = 2
-# The size of the byte-level BPE that each language's networks and mixtures are over.
-SIZES = {"zu": 1000, "nso": 2000}
+LANGUAGES = ["zu", "nso"]
+# The size of the byte-level BPE that networks and mixtures are over: the trainer's default.
+SIZE = 2000
 FAMILIES = ["ffnn", "transformer"]
-# Both sides of the race take these.
-RACE: dict[str, Any] = {"batch_tokens": 2048, "dropout": 0.1}
+# The trainer's defaults, which both sides of the race are given.
+BATCH_TOKENS, DROPOUT = {"ffnn": 4096, "transformer": 2048}, 0.05
 TOKENISERS = {"byte-bpe": 1000, "subword-nmt": 1000, "sentencepiece-bpe": 1000, "unigram": 1000, "characters": 500}
 
 
@@ -52,8 +53,8 @@ class Experiment:
     def text(self, language: str, part: str) -> Path:
         return Path(os.environ["LUGHA_TEST_DATA"]) / f"text/{language}-autshumato/{part}.txt"
 
-    def tokenizer(self, language: str, kind: str = "byte-bpe", size: int = 0) -> Path:
-        path, size = self.work / f"{language}.{kind}", size or SIZES[language]
+    def tokenizer(self, language: str, kind: str = "byte-bpe", size: int = SIZE) -> Path:
+        path = self.work / f"{language}.{kind}"
         path.unlink(missing_ok=True)
         self.lugha("tokenizer", "train", self.text(language, "train"), "--kind", kind, "--size", size, "-o", path)
         return path
@@ -87,13 +88,15 @@ class Experiment:
 
         row("Bits per character", "valid", "test", "Against the n-gram", "Target")
         show(f"the sweep's {name}", models["yardstick"])
-        show(self.sweep(language, models["ngram"], "--sizes", SIZES[language]), models["ngram"])
+        show(self.sweep(language, models["ngram"], "--sizes", SIZE), models["ngram"])
         for family in FAMILIES:
             budget = ["--minutes", self.minutes[family]]
             command = self.training(family, language, self.tokenizer(language), models[family], *budget)
             report = json.loads(subprocess.check_output(command))
             spent = f"{report['parameters']:,} parameters, {report['seconds'] / 60:.1f} minutes"
-            show(f"{family}, {spent}, {report['epochs']:.1f} epochs", models[family], 1.05 if family == "ffnn" else None)
+            show(
+                f"{family}, {spent}, {report['epochs']:.1f} epochs", models[family], 1.05 if family == "ffnn" else None
+            )
         for parts in (["ngram", "ffnn"], ["ngram", "transformer"], ["ngram", *FAMILIES]):
             recipe, names = self.work / f"{language}.toml", [models[part].name for part in parts]
             recipe.write_text(f"lm = {names}\ndev = {json.dumps(str(valid.resolve()))}", encoding="utf-8")
@@ -107,16 +110,17 @@ class Experiment:
         tokenizer, model = self.tokenizer("zu"), self.work / "race.lugha"
         numbers = self.lugha("tokenizer", "encode", tokenizer, self.text("zu", "train"), "--ids").splitlines()
         sentences = [[*map(int, line.split())] for line in numbers if line]
-        options = [f"--{key.replace('_', '-')}={value}" for key, value in RACE.items()]
         row("Tokens/s with AdamW", "Lugha", "PyTorch", "Ratio", "Target", "Lugha with Muon")
         for family in FAMILIES:
-            command = self.training(family, "zu", tokenizer, model, "--quiet", "--restart", "--epochs", 0.2, *options)
+            race = {"batch_tokens": BATCH_TOKENS[family], "dropout": DROPOUT, "threads": THREADS}
+            options = ["--restart", "--epochs", 0.25, "--batch-tokens", BATCH_TOKENS[family], "--dropout", DROPOUT]
+            command = self.training(family, "zu", tokenizer, model, "--quiet", *options)
             turns = []
             for _ in range(3):
                 ours = json.loads(subprocess.check_output([*command, "--optimizer", "adamw"]))
-                job = {"config": self.config(model), "sentences": sentences, "threads": THREADS, "steps": ours["steps"]}
+                job = {"config": self.config(model), "sentences": sentences, "steps": ours["steps"]}
                 peer = [sys.executable, str(Path(__file__).with_name("peer.py"))]
-                theirs = json.loads(subprocess.check_output(peer, input=json.dumps(job | RACE).encode()))
+                theirs = json.loads(subprocess.check_output(peer, input=json.dumps(job | race).encode()))
                 assert ours["parameters"] == theirs["parameters"]
                 muon = json.loads(subprocess.check_output([*command, "--optimizer", "muon"]))
                 turns.append([report["tokens_per_second"] for report in (ours, theirs, muon)])
@@ -134,7 +138,7 @@ class Experiment:
 
     def resume(self) -> None:
         tokenizer, (whole, killed) = self.tokenizer("zu"), (self.work / f"{name}.lugha" for name in ("whole", "killed"))
-        options = ["--quiet", "--epochs", 0.3, "--validate-every", 100, "--precision", "f32", "--checkpoint-seconds", 1]
+        options = ["--quiet", "--epochs", 0.4, "--validate-every", 50, "--precision", "f32", "--checkpoint-seconds", 1]
         for family in FAMILIES:
             subprocess.check_output(self.training(family, "zu", tokenizer, whole, *options, "--restart"))
             command, checkpoint = self.training(family, "zu", tokenizer, killed, *options), Path(f"{killed}.checkpoint")
@@ -152,10 +156,12 @@ class Experiment:
         """`transformers` loads the folder, and cuts and scores `valid` as the library does the file."""
         model, path = self.work / "folder.lugha", self.work / "valid.txt"
         path.write_text("\n".join(lines(self.text("zu", "valid"))), encoding="utf-8")
-        row("In transformers", "Lines", "Lines that score otherwise", "Largest difference in the rest, log10")
+        row("In transformers", "Lines", "Lines that score otherwise", "Median difference, log10", "Target")
         for kind, size in TOKENISERS.items():
             options = ["--quiet", "--restart", "--epochs", 0.03, "--precision", "f32", "--width", 64, "--layers", 2]
-            subprocess.check_output(self.training("transformer", "zu", self.tokenizer("zu", kind, size), model, *options))
+            subprocess.check_output(
+                self.training("transformer", "zu", self.tokenizer("zu", kind, size), model, *options)
+            )
             scored = self.lugha("score", "--lm", model, path, "--per", "sentence").splitlines()
             network, tokenizer = (auto.from_pretrained(f"{model}.hf") for auto in (AutoModelForCausalLM, AutoTokenizer))
             differences = []
@@ -164,15 +170,15 @@ class Experiment:
                 with torch.no_grad():
                     theirs = -network(tokens, labels=tokens).loss.item() * (tokens.numel() - 1) / math.log(10)
                 differences.append(abs(theirs - float(ours.split()[0])))
-            close = [difference for difference in differences if difference < 0.01]
-            row(kind, len(differences), len(differences) - len(close), max(close))
+            others = sum(difference > 0.01 for difference in differences)
+            row(kind, len(differences), others, f"{statistics.median(differences):.0e}", verdict("none", not others))
 
 
 def main() -> None:
     parts = ["quality", "speed", "resume", "folders"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(parts)}; by default all")
-    parser.add_argument("--languages", nargs="+", choices=list(SIZES), default=list(SIZES))
+    parser.add_argument("--languages", nargs="+", choices=LANGUAGES, default=LANGUAGES)
     parser.add_argument("--minutes", type=float, nargs=2, default=[10, 10], metavar=("FFNN", "TRANSFORMER"))
     parser.add_argument("--programs", type=Path, default=Path("target/release"), help="the folder of both programs")
     parser.add_argument("--work", type=Path, default=Path("target/bench/train"), help="where the models are kept")

@@ -21,7 +21,7 @@ class FeedForward(nn.Sequential):
         width = config["context_length"] * config["embedding_size"]
         layers: list[nn.Module] = [nn.Embedding(config["vocab_size"], config["embedding_size"]), nn.Flatten()]
         for outputs in config["hidden_sizes"]:
-            layers += [nn.Dropout(dropout), nn.Linear(width, outputs), nn.ReLU(inplace=True)]
+            layers += [nn.Dropout(dropout), nn.Linear(width, outputs), nn.GELU()]
             width = outputs
         super().__init__(*layers, nn.Dropout(dropout), nn.Linear(width, config["vocab_size"]))
 
@@ -41,7 +41,9 @@ class Block(nn.Module):
             return torch.view_as_real(torch.view_as_complex(rows.unflatten(-1, (-1, 2))) * rotations).flatten(-2)
 
         normed = self.first_norm(states)
-        query, key, value = (part(normed).unflatten(-1, (self.heads, -1)) for part in (self.query, self.key, self.value))
+        query, key, value = (
+            part(normed).unflatten(-1, (self.heads, -1)) for part in (self.query, self.key, self.value)
+        )
         parts = (part.transpose(1, 2) for part in (rotated(query), rotated(key), value))
         mixed = functional.scaled_dot_product_attention(*parts, is_causal=True).transpose(1, 2).flatten(2)
         states = states + self.dropout(self.out(mixed))
@@ -94,7 +96,7 @@ def main() -> None:
         model, batches = FeedForward(config, job["dropout"]), windows(sentences, config["context_length"], size)
     else:
         model, batches = Transformer(config, job["dropout"]), equally_long(sentences, size)
-    optimizer = torch.optim.AdamW(model.parameters(), 0.002, (0.9, 0.99), weight_decay=0.1, fused=True)
+    optimizer = torch.optim.AdamW(model.parameters(), 0.002, (0.9, 0.99), weight_decay=0.2, fused=True)
     done: list[tuple[float, int]] = []
     for inputs, targets in batches[: job["steps"] + 5]:
         optimizer.zero_grad()

@@ -23,6 +23,7 @@ fn bad_input_is_refused_before_anything_is_written() {
         ("ffnn train.txt --dev dev.txt -o lm.lugha --hidden 65536 --layers 64", 1, "GB of memory"),
         ("transformer train.txt --dev dev.txt -o lm.lugha --width 100", 2, "a multiple of twice --heads"),
         ("transformer train.txt --dev dev.txt -o own.lugha", 2, "own.lugha.hf exists"),
+        ("ffnn - --dev - -o lm.lugha", 2, "only once"),
         ("sweep train.txt --dev dev.txt -o lm.lugha --orders 1", 2, "cannot have order 1"),
     ] {
         folder.refuses(&format!("lugha-train {arguments}"), status, words);

@@ -1,6 +1,6 @@
 //! Stopping, and going on.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use super::*;
@@ -18,21 +18,24 @@ fn a_run_that_is_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one
             let bytes = lugha::base::Bytes::open(&path, lugha::base::LoadMode::Copy).ok()?;
             lugha::base::Container::parse(&bytes).unwrap().metadata::<serde_json::Value>().unwrap()["steps"].as_u64()
         };
-        for least in [7, 60] {
+        for (least, signal) in [(7, "-KILL"), (40, "-INT"), (70, "-KILL")] {
             let mut run = folder.command(&format!("{command} -o killed.lugha --checkpoint-seconds 0"));
             let mut child = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             while steps().is_none_or(|steps| steps < least) {
                 assert!(child.try_wait().unwrap().is_none());
                 std::thread::sleep(Duration::from_millis(1));
             }
-            child.kill().unwrap();
-            child.wait().unwrap();
+            assert!(
+                Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap().success()
+            );
+            assert_eq!(child.wait().unwrap().code(), (signal == "-INT").then_some(1));
         }
         assert!(steps() < whole["steps"].as_u64() && !folder.path("killed.lugha").exists());
-        folder.refuses(&format!("{command} -o killed.lugha --seed 2"), 1, "an unfinished run with another --seed");
+        folder.refuses(&format!("{command} -o killed.lugha --seed 2"), 1, "a run with another --seed");
         folder.refuses(&format!("{command} -o killed.lugha"), 0, "resuming from killed.lugha.checkpoint");
         assert!(folder.read("whole.lugha") == folder.read("killed.lugha"));
-        folder.run(&format!("{command} -o killed.lugha --seed 2"));
+        folder.refuses(&format!("{command} -o killed.lugha --seed 2"), 1, "--restart discards it");
+        folder.run(&format!("{command} -o killed.lugha --seed 2 --restart"));
         assert!(folder.read("whole.lugha") != folder.read("killed.lugha"));
     }
 }
@@ -42,11 +45,11 @@ fn a_run_that_is_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one
 fn a_run_that_is_given_more_time_goes_on_as_if_it_had_not_stopped() {
     let folder = folder();
     let run = |options: &str| folder.json(&format!("{FFNN} --precision f32 --json {options}"));
-    let (first, second) = (run("-o parts.lugha --minutes 1e-9"), run("-o parts.lugha --epochs 2.3"));
+    let (first, second) = (run("-o parts.lugha --minutes 0"), run("-o parts.lugha --epochs 2.3"));
     assert_eq!((&first["stop"], &first["steps"], &second["stop"]), (&"minutes".into(), &1.into(), &"epochs".into()));
     assert!(run("-o parts.lugha --epochs 5")["steps"] == run("-o whole.lugha --epochs 5")["steps"]);
     assert!(folder.read("parts.lugha") == folder.read("whole.lugha"));
-    assert_eq!(run("-o parts.lugha --minutes 1e-9 --restart")["steps"], 1);
+    assert_eq!(run("-o parts.lugha --minutes 0 --restart")["steps"], 1);
 }
 
 #[test]
@@ -69,9 +72,9 @@ fn a_diverging_run_says_so_and_keeps_the_best_weights() {
     let command =
         FFNN.replace("--warm-up 5 --learning-rate 0.02", "--optimizer sgd --clip 100 -o lm.lugha --precision f32");
     let rising = format!("{command} --warm-up 2000 --learning-rate 100 --validate-every 10 --patience 999");
-    folder.refuses(&rising, 1, "lower --learning-rate; lm.lugha has the best weights");
-    let kept = folder.read("lm.lugha");
-    assert!(bits(&folder, "lm.lugha", "dev.txt") < 1.5);
-    folder.refuses(&format!("{command} --warm-up 0 --learning-rate 1e9"), 1, "no model was written");
-    assert!(folder.read("lm.lugha") == kept);
+    std::fs::write(folder.path("lm.lugha"), "an earlier model").unwrap();
+    folder.refuses(&rising, 1, "lower --learning-rate; lm.diverged.lugha has the best weights");
+    assert!(bits(&folder, "lm.diverged.lugha", "dev.txt") < 1.5);
+    folder.refuses(&format!("{command} --warm-up 0 --learning-rate 1e9"), 1, "lower --learning-rate\n");
+    assert_eq!(folder.read("lm.lugha"), b"an earlier model");
 }

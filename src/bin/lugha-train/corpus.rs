@@ -46,6 +46,11 @@ impl Corpus {
         self.tokens.len() as u32 - 1
     }
 
+    /// Each with its end token.
+    pub fn sentences(&self) -> impl Iterator<Item = &[Token]> {
+        self.tokens[1..].split_inclusive(|&token| token == Subwords::END)
+    }
+
     /// What a network sees just before the token at `place`: the start token, if that opens a sentence.
     pub fn before(&self, place: u32) -> Token {
         Some(self.tokens[place as usize - 1]).filter(|&token| token != Subwords::END).unwrap_or(Subwords::START)

@@ -12,19 +12,26 @@ use lugha::{Error, Result};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
+use crate::shared::outputs::folder_of;
 use crate::torch;
 use crate::weights::Weights;
 
 /// Marks the `config.json` of a folder that may be replaced.
 const MAKER: (&str, &str) = ("trained_with", "lugha-train");
 
-/// Where a model goes, and in what form.
+/// The form that a model is written in.
 pub struct Export {
-    pub file: PathBuf,
+    pub tokenizer: Arc<Subwords>,
     pub precision: Precision,
-    /// With the contents of its `tokenizer.json`.
-    pub folder: Option<(PathBuf, String)>,
+    /// The contents of a `tokenizer.json`, if a folder is to go beside the file.
+    pub tokenizer_json: Option<String>,
+}
+
+/// The folder for `transformers` that goes with the model `file`.
+pub fn folder_beside(file: &Path) -> PathBuf {
+    file.with_added_extension("hf")
 }
 
 fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
@@ -48,29 +55,30 @@ pub fn is_free(folder: &Path) -> bool {
     !folder.exists() || is_empty() || config.is_some_and(|config| config[MAKER.0] == MAKER.1)
 }
 
+/// An empty folder beside `file`, which goes when it is dropped. Making one also shows that `file` can be written.
+pub fn staging_folder(file: &Path) -> Result<TempDir> {
+    let folder = folder_of(file);
+    TempDir::with_prefix_in(".lugha-", folder).map_err(|cause| Error::io(folder.display(), &cause.kind().into()))
+}
+
 impl Export {
     /// The file is made from a folder by the code that converts any other network.
-    pub fn write(
-        &self,
-        mut config: Value,
-        weights: &Weights,
-        tokenizer: &Arc<Subwords>,
-        monitor: &Monitor,
-    ) -> Result<()> {
+    pub fn write(&self, file: &Path, mut config: Value, weights: &Weights, monitor: &Monitor) -> Result<()> {
+        let tokenizer = &self.tokenizer;
         config["vocab_size"] = tokenizer.vocabulary().len().into();
         (config["bos_token_id"], config["eos_token_id"]) = (Subwords::START.into(), Subwords::END.into());
         config[MAKER.0] = MAKER.1.into();
         let (config, tensors) = (format!("{config:#}\n"), safetensors(weights)?);
-        let write_network = |folder| {
+        let write_network = |folder: &Path| {
             write(folder, "config.json", config.as_bytes()).and_then(|()| write(folder, "model.safetensors", &tensors))
         };
 
-        let staging = tempfile::tempdir().map_err(|cause| Error::io("a temporary folder", &cause))?;
+        let staging = staging_folder(file)?;
         write_network(staging.path())?;
         let checkpoint = Checkpoint::read_with(staging.path(), Some(Arc::clone(tokenizer)), monitor)?;
-        checkpoint.to_container(self.precision, monitor)?.save(&self.file, monitor)?;
+        checkpoint.to_container(self.precision, monitor)?.save(file, monitor)?;
 
-        let Some((folder, tokenizer_json)) = &self.folder else { return Ok(()) };
+        let (Some(tokenizer_json), folder) = (&self.tokenizer_json, &folder_beside(file)) else { return Ok(()) };
         fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
         write_network(folder)?;
         write(folder, "tokenizer.json", tokenizer_json.as_bytes())?;

@@ -8,7 +8,7 @@ use lugha::base::{Monitor, Precision};
 use lugha::engine::sweep::Text;
 use lugha::text::subwords::{Method, Subwords, WordCounts};
 use lugha::text::{Segmenter, Tokenizer};
-use lugha::{Error, Result};
+use lugha::{Error, ErrorKind, Result};
 use tch::Device;
 
 use crate::corpus::Corpus;
@@ -31,7 +31,7 @@ pub struct Files {
     /// The model to write, NAME.lugha. Its checkpoint and learning curve go beside it
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// A tokenizer.json, a SentencePiece model, subword-nmt's codes, an n-gram model that has one, or `characters`
+    /// A tokenizer.json, a SentencePiece model, subword-nmt's codes, a .lugha model that has one, or `characters`
     /// [default: byte-level BPE, trained on the text]
     #[arg(long, alias = "tokeniser", value_name = "FILE")]
     tokenizer: Option<PathBuf>,
@@ -59,41 +59,62 @@ pub struct Job<'a> {
     pub device: Device,
 }
 
-/// The folder for `transformers` that goes with the model `output`.
-fn folder_of<F: Family>(output: &Path) -> Option<PathBuf> {
-    F::IS_IN_TRANSFORMERS.then(|| output.with_added_extension("hf"))
+/// The `tokenizer.json` for a folder, if there can be one. It is tried on `dev`, as other tools' files have their own ways.
+fn tokenizer_json(tokenizer: &Subwords, dev: &Corpus, texts: &[Text], monitor: &Monitor) -> Result<Option<String>> {
+    let json = match tokenizer.to_json() {
+        Err(error) if error.kind() == ErrorKind::Unsupported => {
+            monitor.warn(format_args!("there will be no folder for transformers: {error}"));
+            return Ok(None);
+        }
+        json => json?,
+    };
+    let again = Corpus::read(texts, &Subwords::from_json(json.clone(), None)?, "dev", monitor)?;
+    if again.tokens != dev.tokens {
+        monitor.warn("the folder's tokenizer.json cuts some rare characters or markers otherwise than the .lugha file");
+    }
+    Ok(Some(json))
 }
 
 impl Job<'_> {
     pub fn run<F: Family>(&self, family: &F, settings: &Settings, monitor: &Monitor) -> Result<Report> {
         let tokenizer = Arc::new(Subwords::over(self.segmenter, self.train.iter().map(Text::lines))?);
-        let folder = folder_of::<F>(self.output).map(|folder| tokenizer.to_json().map(|json| (folder, json)));
-        let export = Export { file: self.output.into(), precision: self.precision, folder: folder.transpose()? };
         let dev = Corpus::read(self.dev, &tokenizer, "dev", monitor)?;
         let train = Corpus::read(self.train, &tokenizer, "training", monitor)?;
         if self.dev.iter().any(|dev| self.train.iter().any(|train| train.is_copy_of(dev))) {
             return Err(Error::invalid("the dev text is also training text, so it cannot show when to stop"));
         }
+        if let Some(most) = family.max_length()
+            && let count @ 1.. = train.sentences().chain(dev.sentences()).filter(|line| line.len() > most).count()
+        {
+            monitor.warn(format_args!(
+                "{count} lines pass --max-length {most}: they are learned in parts, and the model will refuse such \
+                 lines; `lugha corpus clean` splits sentences"
+            ));
+        }
+        let json = F::IS_IN_TRANSFORMERS.then(|| tokenizer_json(&tokenizer, &dev, self.dev, monitor));
         let task = Modelling { family, vocabulary: tokenizer.vocabulary().len(), train, dev, device: self.device };
-        fit::fit(&task, settings, self.device, &Places::of(self.output), monitor, |weights| {
-            export.write(family.config(), &family.published(weights), &tokenizer, monitor)
+        let export = Export { tokenizer, precision: self.precision, tokenizer_json: json.transpose()?.flatten() };
+        fit::fit(&task, settings, self.device, &Places::of(self.output), monitor, |weights, file| {
+            export.write(file, family.config(), &family.published(weights), monitor)
         })
     }
 }
 
 impl Files {
-    fn check_outputs<F: Family>(&self) -> Result<(), Failure> {
+    fn check_files<F: Family>(&self) -> Result<(), Failure> {
         let inputs = || self.text.iter().chain(&self.dev).chain(&self.tokenizer);
-        check_output(&self.output, &["lugha"], inputs())?;
-        let Places { checkpoint, curve } = Places::of(&self.output);
-        [&checkpoint, &curve].into_iter().try_for_each(|place| check_place(place, inputs()))?;
-        check_distinct([&self.output, &checkpoint, &curve])?;
-        match folder_of::<F>(&self.output).filter(|folder| !export::is_free(folder)) {
-            Some(folder) => {
-                Err(Failure::Usage(format!("{} exists; remove it, or choose another output", folder.display())))
-            }
-            None => Ok(()),
+        if inputs().filter(|&input| input == "-").count() > 1 {
+            return Err(Failure::Usage("standard input can be read only once; name a file".into()));
         }
+        check_output(&self.output, &["lugha"], inputs())?;
+        let Places { model, salvaged, checkpoint, curve } = Places::of(&self.output);
+        [&salvaged, &checkpoint, &curve].into_iter().try_for_each(|place| check_place(place, inputs()))?;
+        check_distinct([&model, &checkpoint, &curve])?;
+        let folder = export::folder_beside(&model);
+        if F::IS_IN_TRANSFORMERS && !export::is_free(&folder) {
+            return Err(Failure::Usage(format!("{} exists; remove it, or choose another output", folder.display())));
+        }
+        Ok(export::staging_folder(&model).map(drop)?)
     }
 
     fn segmenter(&self, train: &[Text], monitor: &Monitor) -> Result<Segmenter> {
@@ -105,18 +126,13 @@ impl Files {
     }
 
     pub fn train<F: Family>(&self, family: &F, settings: &Settings, terminal: &Terminal) -> Result<(), Failure> {
-        self.check_outputs::<F>()?;
+        self.check_files::<F>()?;
         let (monitor, device) = (terminal.monitor(), torch::start(settings.device, self.threads)?);
         let (train, dev) = (&open(&self.text)?, &open(&self.dev)?);
         let segmenter = &self.segmenter(train, monitor)?;
         let job = Job { train, dev, segmenter, output: &self.output, precision: self.precision, device };
         let report = job.run(family, settings, monitor)?;
-        terminal.aside(|| self.print(&report))?;
-        if report.stop == Stop::Diverged {
-            let kept = format!("{} has the best weights from before that", self.output.display());
-            return Err(Error::invalid(format!("{}; {kept}", fit::divergence(report.steps))).into());
-        }
-        Ok(())
+        Ok(terminal.aside(|| self.print(&report))?)
     }
 
     fn print(&self, report: &Report) -> io::Result<()> {
@@ -127,7 +143,6 @@ impl Files {
             Stop::Epochs => "Stopped at the limit of --epochs; raise it to go on",
             Stop::Minutes => "Stopped at the limit of --minutes; raise it to go on",
             Stop::Patience => "Stopped early, as the dev text showed no more gain",
-            Stop::Diverged => "Stopped, as the loss diverged",
         };
         let Report { best, epochs, parameters, tokens_per_second: speed, .. } = report;
         writeln!(

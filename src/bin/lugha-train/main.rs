@@ -73,8 +73,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
             files.train(&feed_forward::FeedForward { context, shape }, &settings, terminal)
         }
         Command::Transformer { files, shape, settings } => {
-            shape.check().map_err(Failure::Usage)?;
-            files.train(&shape, &settings, terminal)
+            files.train(&shape.completed().map_err(Failure::Usage)?, &settings, terminal)
         }
         Command::Sweep(arguments) => arguments.run(terminal),
     }

@@ -10,7 +10,7 @@ use lugha::neural::{Checkpoint, Network};
 use lugha::text::Segmenter;
 use lugha::{Error, Result};
 
-use crate::fit::{self, Places, Settings, Stop};
+use crate::fit::Settings;
 use crate::language_model::Job;
 use crate::models::feed_forward::{FeedForward, Shape};
 use crate::shared::outputs::check_output;
@@ -50,16 +50,15 @@ impl Trainer for Trials<'_> {
     type Model = Network;
 
     fn train(&self, sweep: &Sweep, segmenter: &Segmenter, order: usize, _: &Monitor) -> Result<Network> {
-        let (Arguments { shape, settings, .. }, number) = (self.arguments, self.models.borrow().len() + 1);
+        let (Arguments { shape, settings, .. }, pieces) = (self.arguments, segmenter.pieces());
         fs::create_dir_all(&self.folder).map_err(|cause| Error::io(self.folder.display(), &cause))?;
-        let output = &self.folder.join(format!("{number}.lugha"));
-        self.monitor.note(format_args!("model {number}, of order {order}"));
+        // Named for what it is, so that it is found again if the lists of the sweep change.
+        let checksum = xxhash_rust::xxh3::xxh3_64(pieces.join(" ").as_bytes()) as u32;
+        let output = &self.folder.join(format!("{}-pieces-{checksum:08x}-order-{order}.lugha", pieces.len()));
+        self.monitor.note(output.display());
         let (train, dev) = (&sweep.train, &sweep.dev);
         let job = Job { train, dev, segmenter, output, precision: Precision::Int8, device: self.device };
-        let report = job.run(&FeedForward { context: order - 1, shape: shape.clone() }, settings, self.monitor)?;
-        if report.stop == Stop::Diverged {
-            self.monitor.warn(fit::divergence(report.steps));
-        }
+        job.run(&FeedForward { context: order - 1, shape: shape.clone() }, settings, self.monitor)?;
         self.models.borrow_mut().push(output.clone());
         Network::open(&Checkpoint::from_container(&read(output)?)?, Device::Cpu, None, self.monitor)
     }
@@ -76,10 +75,6 @@ impl Arguments {
         let (folder, device) =
             (output.with_added_extension("trials"), torch::start(self.settings.device, sweep.threads)?);
         let trials = Trials { arguments: self, folder, device, monitor, models: RefCell::default() };
-        sweep
-            .run(&trials, terminal, |swept, output| read(&trials.models.borrow()[swept.best])?.save(output, monitor))?;
-        // The checkpoints are the bulk of the folder. The models and their curves stay, to be looked at.
-        trials.models.take().iter().for_each(|model| drop(fs::remove_file(Places::of(model).checkpoint)));
-        Ok(())
+        sweep.run(&trials, terminal, |swept, output| read(&trials.models.borrow()[swept.best])?.save(output, monitor))
     }
 }

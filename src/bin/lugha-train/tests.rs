@@ -16,8 +16,8 @@ use tch::{Device, Kind, Tensor};
 use crate::corpus::Corpus;
 use crate::dropout::{Dropout, Noise};
 use crate::export::Export;
-use crate::fit::optimizer::{Step, orthogonalised};
-use crate::fit::{Method, Settings};
+use crate::fit::Settings;
+use crate::fit::optimizer::{Method, Step, orthogonalised};
 use crate::models::Family;
 use crate::models::feed_forward::FeedForward;
 use crate::models::transformer::Shape;
@@ -56,10 +56,10 @@ fn check_parity<F: Family>(family: &F) {
         |Parameter { name, shape, .. }| (name, noise(&Vec::from_iter(shape.iter().map(|&n| n as usize)), random));
     let weights: Weights = family.parameters(width).into_iter().map(drawn).collect();
     let folder = tempfile::tempdir().unwrap();
-    let export = Export { file: folder.path().join("model.lugha"), precision: Precision::F32, folder: None };
-    export.write(family.config(), &family.published(&weights), &tokenizer, &Monitor::default()).unwrap();
-    let mut scorer =
-        engine::open(&export.file, &OpenOptions::default()).unwrap().scorer(&ScorerOptions::default()).unwrap();
+    let (file, export) =
+        (folder.path().join("lm.lugha"), Export { tokenizer, precision: Precision::F32, tokenizer_json: None });
+    export.write(&file, family.config(), &family.published(&weights), &Monitor::default()).unwrap();
+    let mut scorer = engine::open(&file, &OpenOptions::default()).unwrap().scorer(&ScorerOptions::default()).unwrap();
 
     let batch = family.batches(&corpus, 600, random).remove(0);
     let trained = family.logits(&weights, &corpus, &batch, &mut Noise::None).log_softmax(1, Kind::Float);
@@ -114,7 +114,7 @@ fn an_epoch_has_each_token_once_in_as_many_batches_as_any_other() {
 #[test]
 fn sgd_and_adamw_step_as_those_of_libtorch_do() {
     for (method, options) in [(Method::Adamw, "--optimizer adamw"), (Method::Sgd, "--optimizer sgd")] {
-        let recipe = parse::<Settings>(&format!("{options} --weight-decay 0.2")).recipe(&Shape::DEFAULTS);
+        let recipe = parse::<Settings>(&format!("{options} --weight-decay 0.2")).recipe(1);
         let (parameter, random) = (Parameter::new("w", &[5, 7], Role::Matrix(1.0)), &mut Rng::with_seed(1));
         let (mut ours, store) = (noise(&[5, 7], random), nn::VarStore::new(Device::Cpu));
         let theirs = store.root().var_copy("w", &ours);

@@ -45,7 +45,7 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Apply {
-    /// A tokenizer.json, a SentencePiece model, subword-nmt's codes, an n-gram model that has one, or `characters`
+    /// A tokenizer.json, a SentencePiece model, subword-nmt's codes, a .lugha model that has one, or `characters`
     tokenizer: PathBuf,
     /// The files to read [default: standard input]
     text: Vec<PathBuf>,

@@ -72,16 +72,15 @@ impl Segmenter {
         Self(Arc::new(Kind::Characters))
     }
 
-    /// Reads a file that [`Self::parse`] takes, or the tokeniser in a `.lugha` n-gram model. The path `characters`
-    /// stands for [`Self::characters`].
+    /// Reads a file that [`Self::parse`] takes, or the tokeniser in a `.lugha` n-gram or in a network that was trained
+    /// over one. The path `characters` stands for [`Self::characters`].
     pub fn open(path: &Path) -> Result<Self> {
         if path == "characters" {
             return Ok(Self::characters());
         }
         let mapped = path.is_file().then(|| Bytes::open(path, LoadMode::Map)).transpose()?;
         let opened = if let Some(model) = mapped.filter(|bytes| Container::has_magic(bytes)) {
-            let missing = || Error::bad_input("this model was not built with --tokenizer");
-            Container::parse(&model).and_then(|container| Self::load(&container)?.ok_or_else(missing))
+            Container::parse(&model).and_then(|container| Self::of_model(&container))
         } else {
             let mut bytes = Vec::new();
             let read = Input::open(path)?.take(FILE_LIMIT + 1).read_to_end(&mut bytes);
@@ -89,6 +88,15 @@ impl Segmenter {
             Self::parse(bytes)
         };
         opened.map_err(|error| error.at(path.display()))
+    }
+
+    fn of_model(container: &Container) -> Result<Self> {
+        #[cfg(feature = "subwords")]
+        if let Ok(own) = Subwords::load(container, "tokenizer") {
+            let foreign = || Error::bad_input("this network is not from lugha-train; give its tokeniser's own file");
+            return own.segmenter()?.cloned().ok_or_else(foreign);
+        }
+        Self::load(container)?.ok_or_else(|| Error::bad_input("this model was not built with --tokenizer"))
     }
 
     /// Takes the contents of a `tokenizer.json`, a SentencePiece model or subword-nmt's codes, and tells which it is.

@@ -54,6 +54,19 @@ fn from_codes(merges: Vec<[&str; 2]>, names: &mut [String]) -> Value {
     })
 }
 
+fn from_json(definition: &[u8]) -> Result<Value> {
+    let mut file: Value = serde_json::from_slice(definition).map_err(unreadable)?;
+    if !file["model"]["merges"].is_array() && !file["model"]["vocab"].is_array() {
+        return Err(Error::unsupported(
+            "a tokenizer.json can spell unknown words in bytes only if it is BPE or unigram",
+        ));
+    }
+    if file["decoder"].is_object() && file["decoder"]["type"] != "ByteLevel" {
+        file["decoder"] = json!({"type": "Sequence", "decoders": [{"type": "ByteFallback"}, file["decoder"].take()]});
+    }
+    Ok(file)
+}
+
 /// Gives `model` these `names` in this order, and bytes for whatever else it meets.
 fn renumber(model: &mut Value, names: &[String], numbers: Map<String, Value>) {
     model["byte_fallback"] = true.into();
@@ -82,14 +95,14 @@ impl Subwords {
     /// The contents of a `tokenizer.json` that cuts and numbers text as this does, and puts the start token before it.
     /// It must have been made by [`Self::over`].
     pub fn to_json(&self) -> Result<String> {
-        let Encoder::Segmenter(segmenter, _) = self.encoder()? else {
+        let Some(segmenter) = self.segmenter()? else {
             return Err(Error::invalid("this tokeniser already has a file of its own"));
         };
         let mut names: Vec<String> = self.vocabulary.iter().map(|name| String::from_utf8_lossy(name).into()).collect();
         let mut file = match (segmenter.codes(), segmenter.numbered().map(Self::encoder).transpose()?) {
             (Some(merges), _) => from_codes(merges?, &mut names),
             (_, Some(Encoder::SentencePiece(model))) => from_sentencepiece(model, &names)?,
-            (_, Some(_)) => serde_json::from_slice(segmenter.definition()).map_err(unreadable)?,
+            (_, Some(_)) => from_json(segmenter.definition())?,
             (None, None) => spaced(vec![replace(" ", &SPACE.to_string())], bpe([])),
         };
         let numbers: Map<_, _> = names.iter().cloned().zip((0..).map(|token: Token| token.into())).collect();

@@ -23,6 +23,11 @@ impl Subwords {
     /// Likewise, its end.
     pub const END: Token = 2;
 
+    /// What cuts the text, in a tokeniser that [`Self::over`] made.
+    pub(in crate::text) fn segmenter(&self) -> Result<Option<&Segmenter>> {
+        Ok(if let Encoder::Segmenter(segmenter, _) = self.encoder()? { Some(segmenter) } else { None })
+    }
+
     /// Numbers the markers, the pieces and bytes of `segmenter`, and any other piece that it cuts `texts` into.
     pub fn over(segmenter: &Segmenter, texts: impl IntoIterator<Item = Result<Lines>>) -> Result<Self> {
         let (mut names, mut pieces) = (BTreeSet::from_iter(segmenter.pieces()), String::new());

@@ -5,6 +5,7 @@
 //! that falls towards a set end. In its place the weights are averaged, and the rate halves when validation stalls.
 
 mod curve;
+mod interrupt;
 pub mod optimizer;
 mod settings;
 mod state;
@@ -18,12 +19,12 @@ use lugha::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 use tch::{Device, Tensor};
 
-pub use optimizer::Method;
-pub use settings::{Defaults, Recipe, Settings};
+pub use settings::{Recipe, Settings};
 pub use state::Point;
 
 use crate::dropout::{Dropout, Noise};
 use crate::weights::{self, Parameter, Weights};
+use interrupt::Interrupt;
 use state::State;
 
 /// The average weighs step `s` as `s` to about this power, so it spans the last tenth or so of any run.
@@ -34,7 +35,8 @@ const LEAST_GAIN: f64 = 0.001;
 /// A network with its training and validation data.
 pub trait Task {
     type Batch;
-    const DEFAULTS: Defaults;
+    /// The default size of a step.
+    const BATCH_TOKENS: usize;
     /// The unit of validation, in which lower is better.
     const MEASURE: &'static str;
 
@@ -65,7 +67,6 @@ pub enum Stop {
     Epochs,
     Minutes,
     Patience,
-    Diverged,
 }
 
 /// How a run went.
@@ -83,15 +84,19 @@ pub struct Report {
     pub curve: Vec<Point>,
 }
 
-/// The files of a run, beside its model.
+/// The files of a run.
 pub struct Places {
+    pub model: PathBuf,
+    /// Where the model of a run that diverged goes, so that it never replaces a good one.
+    pub salvaged: PathBuf,
     pub checkpoint: PathBuf,
     pub curve: PathBuf,
 }
 
 impl Places {
     pub fn of(model: &Path) -> Self {
-        Self { checkpoint: model.with_added_extension("checkpoint"), curve: model.with_added_extension("svg") }
+        let [checkpoint, curve] = ["checkpoint", "svg"].map(|ending| model.with_added_extension(ending));
+        Self { model: model.into(), salvaged: model.with_extension("diverged.lugha"), checkpoint, curve }
     }
 }
 
@@ -118,15 +123,15 @@ struct Run<'a, T: Task> {
     epoch: (u64, Vec<T::Batch>),
 }
 
-/// Trains, from the checkpoint if there is one, and has `export` write the best weights. It does so also if the run
-/// diverges after a validation; the report then says that.
+/// Trains, from the checkpoint if there is one, and has `export` write the best weights to the path that it is given.
+/// A run that diverges is an error, after its best weights have been salvaged.
 pub fn fit<T: Task>(
     task: &T,
     settings: &Settings,
     device: Device,
     places: &Places,
     monitor: &Monitor,
-    export: impl FnOnce(&Weights) -> Result<()>,
+    export: impl FnOnce(&Weights, &Path) -> Result<()>,
 ) -> Result<Report> {
     let mut run = Run::new(task, settings, device, places, monitor)?;
     let stop = run.train()?;
@@ -141,7 +146,7 @@ impl<'a, T: Task> Run<'a, T> {
         places: &'a Places,
         monitor: &'a Monitor,
     ) -> Result<Self> {
-        let (recipe, parameters) = (settings.recipe(&T::DEFAULTS), task.parameters());
+        let (mut recipe, parameters) = (settings.recipe(T::BATCH_TOKENS), task.parameters());
         // The weights, two moments, the average and the best; their copies for a checkpoint; and the gradients.
         let values = 11 * parameters.iter().map(Parameter::len).sum::<u64>();
         let needed = 4 * (values + if device == Device::Cpu { task.activations(recipe.batch_tokens) } else { 0 });
@@ -151,6 +156,8 @@ impl<'a, T: Task> Run<'a, T> {
             let message = format!("training needs about {needed:.1} GB of memory, and {free:.1} are free; {remedy}");
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
+        let epoch = (0, task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", 0)));
+        recipe.validate_every.get_or_insert((epoch.1.len() as u64).clamp(50, 2000));
         let mut identity = task.identity();
         json!(recipe).as_object().into_iter().flatten().for_each(|(key, value)| identity[key] = value.clone());
         let random = &mut generator(recipe.seed, "weights", 0);
@@ -164,7 +171,6 @@ impl<'a, T: Task> Run<'a, T> {
             monitor.note(format_args!("resuming from {}, at step {steps} and {time}", places.checkpoint.display()));
         }
         let dropout = Dropout::new(recipe.dropout, generator(recipe.seed, "flips", 0).u64(..));
-        let epoch = (0, task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", 0)));
         Ok(Self { task, settings, places, monitor, recipe, parameters, state, dropout, epoch })
     }
 
@@ -183,29 +189,36 @@ impl<'a, T: Task> Run<'a, T> {
         self.settings.minutes.map_or(by_epochs, |minutes| by_epochs.min(60.0 * minutes - spent)).max(0.0)
     }
 
-    fn train(&mut self) -> Result<Stop> {
-        let interval = self.recipe.validate_every.unwrap_or(self.epoch_steps().clamp(50, 2000));
+    /// `None` if the run diverges.
+    fn train(&mut self) -> Result<Option<Stop>> {
+        let interrupt = Interrupt::put_off();
         let (started, before, mut saved) = (Instant::now(), self.state.record.seconds, Instant::now());
-        // Time is kept back for the last validation.
-        let mut reserve = 0.0;
         loop {
             let record = &self.state.record;
-            let is_late = self.settings.minutes.is_some_and(|minutes| record.seconds + reserve >= 60.0 * minutes);
+            // Time is kept back for the last validation.
+            let end = record.seconds + record.validation_seconds;
+            let is_late = self.settings.minutes.is_some_and(|minutes| end >= 60.0 * minutes);
             if record.idle >= self.settings.patience {
-                return Ok(Stop::Patience);
+                return Ok(Some(Stop::Patience));
             } else if self.epochs() >= self.settings.epochs {
-                return Ok(Stop::Epochs);
+                return Ok(Some(Stop::Epochs));
             } else if is_late && record.steps > 0 {
-                return Ok(Stop::Minutes);
+                return Ok(Some(Stop::Minutes));
             } else if !self.step() {
-                return Ok(Stop::Diverged);
+                return Ok(None);
             }
             self.state.record.seconds = before + started.elapsed().as_secs_f64();
-            if self.state.record.steps.is_multiple_of(interval) {
-                let Some(point) = self.validate()? else { return Ok(Stop::Diverged) };
+            if self.recipe.validate_every.is_some_and(|steps| self.state.record.steps.is_multiple_of(steps)) {
+                let Some(point) = self.validate()? else { return Ok(None) };
                 self.add(point)?;
-                reserve = before + started.elapsed().as_secs_f64() - point.seconds;
-                self.state.record.seconds += reserve;
+                self.state.record.seconds = before + started.elapsed().as_secs_f64();
+                self.state.record.validation_seconds = self.state.record.seconds - point.seconds;
+            }
+            if interrupt.has_come() {
+                self.state.save(&self.places.checkpoint)?;
+                let message =
+                    "interrupted; give the command again to go on, or with --minutes 0 to write the model now";
+                return Err(Error::new(ErrorKind::Cancelled, message));
             }
             if saved.elapsed().as_secs_f64() >= self.settings.checkpoint_seconds {
                 self.state.save(&self.places.checkpoint)?;
@@ -291,16 +304,23 @@ impl<'a, T: Task> Run<'a, T> {
 
     /// The steps since the last validation get one of their own. It stays out of the checkpoint, so that a run that is
     /// given more time goes on as if it had never stopped.
-    fn finish(mut self, stop: Stop, export: impl FnOnce(&Weights) -> Result<()>) -> Result<Report> {
-        self.state.record.is_over = stop == Stop::Diverged;
+    fn finish(mut self, stop: Option<Stop>, export: impl FnOnce(&Weights, &Path) -> Result<()>) -> Result<Report> {
+        self.state.record.has_diverged = stop.is_none();
         self.state.save(&self.places.checkpoint)?;
         let State { record, average, best, .. } = &self.state;
-        let last = if stop != Stop::Diverged && record.recent.1 > 0 { self.validate()? } else { None };
+        let last = if stop.is_some() && record.recent.1 > 0 { self.validate()? } else { None };
         let choices = record.best.map(|index| (record.curve[index], best)).into_iter().chain(last.zip(Some(average)));
-        let Some((best, weights)) = choices.min_by(|a, b| a.0.dev.total_cmp(&b.0.dev)) else {
-            return Err(Error::invalid(format!("{}; no model was written", divergence(record.steps))));
+        let chosen = choices.min_by(|a, b| a.0.dev.total_cmp(&b.0.dev));
+        let Some((stop, (best, weights))) = stop.zip(chosen) else {
+            let (step, salvaged) = (record.steps + 1, &self.places.salvaged);
+            let mut message = format!("the loss diverged at step {step}, so train again with a lower --learning-rate");
+            if let Some((_, weights)) = chosen {
+                export(weights, salvaged)?;
+                message += &format!("; {} has the best weights from before that", salvaged.display());
+            }
+            return Err(Error::invalid(message));
         };
-        export(weights)?;
+        export(weights, &self.places.model)?;
         let report = Report {
             stop,
             parameters: self.parameters.iter().map(Parameter::len).sum(),
@@ -311,13 +331,6 @@ impl<'a, T: Task> Run<'a, T> {
             best,
             curve: record.curve.iter().copied().chain(last).collect(),
         };
-        self.draw(&report.curve)?;
-        self.state.record.is_over = true;
-        self.state.save(&self.places.checkpoint).map(|()| report)
+        self.draw(&report.curve).map(|()| report)
     }
-}
-
-/// What to tell the user of a run that diverged after so many `steps`.
-pub fn divergence(steps: u64) -> String {
-    format!("the loss diverged at step {}, so train again with a lower --learning-rate", steps + 1)
 }

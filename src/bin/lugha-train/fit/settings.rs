@@ -6,18 +6,11 @@ use serde::Serialize;
 use super::optimizer::Method;
 use crate::values;
 
-/// What differs between kinds of model when no option says otherwise.
-pub struct Defaults {
-    pub optimizer: Method,
-    pub batch_tokens: usize,
-    pub dropout: f64,
-}
-
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Training")]
 pub struct Settings {
     /// Stop after training for this long, over all runs of the command
-    #[arg(long, value_parser = values::positive, value_name = "N")]
+    #[arg(long, value_parser = values::not_negative, value_name = "N")]
     pub minutes: Option<f64>,
     /// Stop after this many passes over the text
     #[arg(long, default_value_t = 50.0, value_parser = values::positive, value_name = "N")]
@@ -25,19 +18,19 @@ pub struct Settings {
     /// Stop after this many validations in a row that bring no gain. Each also halves the learning rate
     #[arg(long, default_value_t = 3, value_parser = values::count(1..=1_000_000), value_name = "N")]
     pub patience: usize,
-    /// [default: muon]
-    #[arg(long, alias = "optimiser", value_enum, ignore_case = true)]
-    optimizer: Option<Method>,
-    /// [default: 1 for sgd, 0.002 for adamw, 0.004 for muon]
+    /// How a gradient becomes a step
+    #[arg(long, alias = "optimiser", value_enum, ignore_case = true, default_value = "muon")]
+    optimizer: Method,
+    /// The size of a step [default: 0.005 for muon, 0.002 for adamw, 1 for sgd]
     #[arg(long, alias = "lr", value_parser = values::positive, value_name = "X")]
     learning_rate: Option<f64>,
-    /// What a step takes off each weight, as a share of it and of the learning rate [default: 0.1, or 0 for sgd]
+    /// What a step takes off each weight, as a share of it and of the learning rate [default: 0.2, or 0 for sgd]
     #[arg(long, value_parser = values::not_negative, value_name = "X")]
     weight_decay: Option<f64>,
-    /// The share of values to drop in training [default: 0.1]
-    #[arg(long, value_parser = values::share, value_name = "X")]
-    dropout: Option<f64>,
-    /// The tokens in a step [default: 2048]
+    /// The share of values to drop in training
+    #[arg(long, default_value_t = 0.05, value_parser = values::share, value_name = "X")]
+    dropout: f64,
+    /// The tokens in a step [default: 4096 for a feed-forward model, 2048 for a transformer]
     #[arg(long, value_parser = values::count(1..=1 << 24), value_name = "N")]
     batch_tokens: Option<usize>,
     /// The largest norm of a step's gradient [default: 1, or 0.25 for sgd]
@@ -78,19 +71,19 @@ pub struct Recipe {
 }
 
 impl Settings {
-    pub fn recipe(&self, defaults: &Defaults) -> Recipe {
-        let optimizer = self.optimizer.unwrap_or(defaults.optimizer);
-        let (learning_rate, weight_decay, clip) = match optimizer {
+    /// `batch_tokens` is the task's default.
+    pub fn recipe(&self, batch_tokens: usize) -> Recipe {
+        let (learning_rate, weight_decay, clip) = match self.optimizer {
             Method::Sgd => (1.0, 0.0, 0.25),
-            Method::Adamw => (0.002, 0.1, 1.0),
-            Method::Muon => (0.004, 0.1, 1.0),
+            Method::Adamw => (0.002, 0.2, 1.0),
+            Method::Muon => (0.005, 0.2, 1.0),
         };
         Recipe {
-            optimizer,
+            optimizer: self.optimizer,
             learning_rate: self.learning_rate.unwrap_or(learning_rate),
             weight_decay: self.weight_decay.unwrap_or(weight_decay),
-            dropout: self.dropout.unwrap_or(defaults.dropout),
-            batch_tokens: self.batch_tokens.unwrap_or(defaults.batch_tokens),
+            dropout: self.dropout,
+            batch_tokens: self.batch_tokens.unwrap_or(batch_tokens),
             clip: self.clip.unwrap_or(clip),
             warm_up: self.warm_up,
             validate_every: self.validate_every,

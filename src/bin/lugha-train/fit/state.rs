@@ -37,6 +37,8 @@ pub struct Record {
     pub seconds: f64,
     /// In the steps alone.
     pub step_seconds: f64,
+    /// In the last validation.
+    pub validation_seconds: f64,
     /// The sum of the losses since the last point, and their number.
     pub recent: (f64, u64),
     pub first_loss: f64,
@@ -48,8 +50,7 @@ pub struct Record {
     pub curve: Vec<Point>,
     /// The place in the curve of the lowest point.
     pub best: Option<usize>,
-    /// Whether its model has been written, or it has diverged.
-    pub is_over: bool,
+    pub has_diverged: bool,
 }
 
 pub struct State {
@@ -96,7 +97,7 @@ impl State {
         container.save(path, &Monitor::default())
     }
 
-    /// Takes up the checkpoint at `path`, if it is of the same run. One of another run must be over.
+    /// Takes up the checkpoint at `path`, if it is of the same run. Only one that diverged gives way to another run.
     pub fn resume(&mut self, path: &Path) -> Result<()> {
         let container = Container::parse(&Bytes::open(path, LoadMode::Map)?)?;
         if container.kind() != KIND {
@@ -104,8 +105,8 @@ impl State {
         }
         let record: Record = container.metadata()?;
         match difference(&record.identity, &self.record.identity) {
-            Some(_) if record.is_over => return Ok(()),
-            Some(other) => return Err(Error::invalid(format!("this is of an unfinished run with {other}"))),
+            Some(_) if record.has_diverged => return Ok(()),
+            Some(other) => return Err(Error::invalid(format!("this is of a run with {other}"))),
             None => container.verify(&Monitor::default())?,
         }
         for (name, tensor) in self.tensors() {
@@ -115,7 +116,7 @@ impl State {
             }
             tensor.detach().copy_(&Tensor::from_data_size(bytes, &tensor.size(), Kind::Float));
         }
-        self.record = Record { is_over: false, ..record };
+        self.record = record;
         Ok(())
     }
 }

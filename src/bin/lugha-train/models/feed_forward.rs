@@ -10,7 +10,6 @@ use tch::Tensor;
 use super::{Batch, Family};
 use crate::corpus::Corpus;
 use crate::dropout::Noise;
-use crate::fit::{Defaults, Method};
 use crate::weights::{self, Parameter, Role, Weights};
 use crate::{torch, values};
 
@@ -30,19 +29,19 @@ enum Activation {
 #[command(next_help_heading = "Network")]
 pub struct Shape {
     /// The width of a token's embedding
-    #[arg(long, default_value_t = 96, value_parser = values::count(1..=16_384), value_name = "N")]
+    #[arg(long, default_value_t = 128, value_parser = values::count(1..=16_384), value_name = "N")]
     embedding: usize,
     /// The width of each hidden layer
-    #[arg(long, default_value_t = 512, value_parser = values::count(1..=65_536), value_name = "N")]
+    #[arg(long, default_value_t = 384, value_parser = values::count(1..=65_536), value_name = "N")]
     hidden: usize,
     /// The number of hidden layers
-    #[arg(long, default_value_t = 2, value_parser = values::count(1..=64), value_name = "N")]
+    #[arg(long, default_value_t = 1, value_parser = values::count(1..=64), value_name = "N")]
     layers: usize,
     /// Use the embeddings as the output layer. If the two widths differ, one more layer joins them
     #[arg(long)]
     tied: bool,
     /// What follows each hidden layer
-    #[arg(long, value_enum, default_value = "relu")]
+    #[arg(long, value_enum, default_value = "gelu")]
     activation: Activation,
 }
 
@@ -69,7 +68,7 @@ impl FeedForward {
 }
 
 impl Family for FeedForward {
-    const DEFAULTS: Defaults = Defaults { optimizer: Method::Adamw, batch_tokens: 1024, dropout: 0.1 };
+    const BATCH_TOKENS: usize = 4096;
     const IS_IN_TRANSFORMERS: bool = false;
 
     fn config(&self) -> Value {

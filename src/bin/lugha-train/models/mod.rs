@@ -13,7 +13,7 @@ use tch::{Device, Reduction, Tensor};
 
 use crate::corpus::Corpus;
 use crate::dropout::Noise;
-use crate::fit::{Defaults, Task};
+use crate::fit::Task;
 use crate::torch;
 use crate::weights::{Parameter, Weights};
 
@@ -22,7 +22,8 @@ pub type Batch = Vec<Range<u32>>;
 
 /// A network that predicts each token of a sentence from those before it.
 pub trait Family: serde::Serialize {
-    const DEFAULTS: Defaults;
+    /// The default size of a step.
+    const BATCH_TOKENS: usize;
     /// Whether `transformers` has a class for it.
     const IS_IN_TRANSFORMERS: bool;
 
@@ -30,6 +31,11 @@ pub trait Family: serde::Serialize {
     fn config(&self) -> Value;
 
     fn parameters(&self, vocabulary: usize) -> Vec<Parameter>;
+
+    /// The most tokens in a sentence, with its end, if the network takes sentences whole.
+    fn max_length(&self) -> Option<usize> {
+        None
+    }
 
     /// About how many values the backward pass needs for each token, besides the logits.
     fn activations(&self) -> usize;
@@ -65,7 +71,7 @@ impl<F: Family> Modelling<'_, F> {
 
 impl<F: Family> Task for Modelling<'_, F> {
     type Batch = Batch;
-    const DEFAULTS: Defaults = F::DEFAULTS;
+    const BATCH_TOKENS: usize = F::BATCH_TOKENS;
     const MEASURE: &'static str = "bits per character";
 
     fn identity(&self) -> Value {
@@ -81,7 +87,9 @@ impl<F: Family> Task for Modelling<'_, F> {
     }
 
     fn activations(&self, batch_tokens: usize) -> u64 {
-        batch_tokens.min(self.train.len() as usize) as u64 * (self.family.activations() + 3 * self.vocabulary) as u64
+        let longest = self.train.sentences().map(<[_]>::len).max().min(self.family.max_length()).unwrap_or(0);
+        let tokens = (batch_tokens + longest).min(self.train.len() as usize);
+        tokens as u64 * (self.family.activations() + 3 * self.vocabulary) as u64
     }
 
     fn epoch(&self, batch_tokens: usize, random: &mut Rng) -> Vec<Batch> {

@@ -7,7 +7,6 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use lugha::text::subwords::Subwords;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tch::{Device, Kind, Tensor};
@@ -15,7 +14,6 @@ use tch::{Device, Kind, Tensor};
 use super::{Batch, Family};
 use crate::corpus::Corpus;
 use crate::dropout::Noise;
-use crate::fit::{Defaults, Method};
 use crate::weights::{Parameter, Role, Weights};
 use crate::{torch, values};
 
@@ -45,9 +43,10 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn check(&self) -> Result<(), String> {
+    /// Checks the shape, and fills in what was left to its default.
+    pub fn completed(self) -> Result<Self, String> {
         if self.width.is_multiple_of(2 * self.heads) {
-            return Ok(());
+            return Ok(Self { hidden: Some(self.hidden()), ..self });
         }
         Err(format!("--width {} must be a multiple of twice --heads {}", self.width, self.heads))
     }
@@ -62,13 +61,12 @@ impl Shape {
 
     /// The sentences of `corpus`, in parts where they are too long.
     fn sentences(&self, corpus: &Corpus) -> Vec<Range<u32>> {
-        let sentences = corpus.tokens[1..].split_inclusive(|&token| token == Subwords::END);
         let mut start = 1;
         let place = |part: &[u32]| {
             start += part.len() as u32;
             start - part.len() as u32..start
         };
-        sentences.flat_map(|sentence| sentence.chunks(self.max_length)).map(place).collect()
+        corpus.sentences().flat_map(|sentence| sentence.chunks(self.max_length)).map(place).collect()
     }
 
     /// The rotation of each pair of a head's columns, as complex numbers: `[tokens, 1, head width / 2]`.
@@ -104,7 +102,7 @@ fn normalised(states: &Tensor) -> Tensor {
 }
 
 impl Family for Shape {
-    const DEFAULTS: Defaults = Defaults { optimizer: Method::Muon, batch_tokens: 2048, dropout: 0.1 };
+    const BATCH_TOKENS: usize = 2048;
     const IS_IN_TRANSFORMERS: bool = true;
 
     fn config(&self) -> Value {
@@ -147,6 +145,10 @@ impl Family for Shape {
             all.extend(parts.map(|(part, shape, role)| Parameter::new(name(layer, part), shape, role)));
         }
         all
+    }
+
+    fn max_length(&self) -> Option<usize> {
+        Some(self.max_length)
     }
 
     fn activations(&self) -> usize {
