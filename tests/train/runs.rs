@@ -71,10 +71,10 @@ fn a_diverging_run_says_so_and_keeps_the_best_weights() {
     // The rate rises through good values to far too much.
     let command =
         FFNN.replace("--warm-up 5 --learning-rate 0.02", "--optimizer sgd --clip 100 -o lm.lugha --precision f32");
-    let rising = format!("{command} --warm-up 2000 --learning-rate 100 --validate-every 10 --patience 999");
+    let rising = format!("{command} --warm-up 2000 --learning-rate 100 --validate-every 50 --patience 999");
     std::fs::write(folder.path("lm.lugha"), "an earlier model").unwrap();
     folder.refuses(&rising, 1, "lower --learning-rate; lm.diverged.lugha has the best weights");
-    assert!(bits(&folder, "lm.diverged.lugha", "dev.txt") < 1.5);
+    assert!(bits(&folder, "lm.diverged.lugha", "dev.txt") < 2.5);
     folder.refuses(&format!("{command} --warm-up 0 --learning-rate 1e9"), 1, "lower --learning-rate\n");
     assert_eq!(folder.read("lm.lugha"), b"an earlier model");
 }

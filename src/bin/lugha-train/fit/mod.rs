@@ -157,7 +157,7 @@ impl<'a, T: Task> Run<'a, T> {
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         let epoch = (0, task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", 0)));
-        recipe.validate_every.get_or_insert((epoch.1.len() as u64).clamp(50, 2000));
+        recipe.validate_every.get_or_insert((epoch.1.len() as u64).clamp(10, 2000));
         let mut identity = task.identity();
         json!(recipe).as_object().into_iter().flatten().for_each(|(key, value)| identity[key] = value.clone());
         let random = &mut generator(recipe.seed, "weights", 0);

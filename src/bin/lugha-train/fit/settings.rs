@@ -39,7 +39,7 @@ pub struct Settings {
     /// The steps over which the learning rate rises from zero
     #[arg(long, default_value_t = 50, value_name = "STEPS")]
     warm_up: u64,
-    /// The steps between validations [default: an epoch, but from 50 to 2000]
+    /// The steps between validations [default: an epoch, but from 10 to 2000]
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..), value_name = "STEPS")]
     validate_every: Option<u64>,
     /// Decides the first weights, the order of the text and the dropout
