@@ -10,15 +10,16 @@ use super::*;
 fn a_run_that_is_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one() {
     for command in [FFNN, TRANSFORMER] {
         let folder = folder();
-        let command =
-            command.replace("--threads 1", "--threads 2") + " --epochs 10 --patience 99 --precision f32 --json";
+        let command = command.replace("--threads 1", "--threads 2")
+            + " --epochs 40 --validate-every 35 --patience 999 --precision f32 --json";
         let whole = folder.json(&format!("{command} -o whole.lugha"));
         let steps = || {
             let path = folder.path("killed.lugha.checkpoint");
             let bytes = lugha::base::Bytes::open(&path, lugha::base::LoadMode::Copy).ok()?;
             lugha::base::Container::parse(&bytes).unwrap().metadata::<serde_json::Value>().unwrap()["steps"].as_u64()
         };
-        for (least, signal) in [(7, "-KILL"), (40, "-INT"), (70, "-KILL")] {
+        for signal in ["-KILL", "-INT", "-KILL"] {
+            let least = steps().unwrap_or(0) + 20;
             let mut run = folder.command(&format!("{command} -o killed.lugha --checkpoint-seconds 0"));
             let mut child = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             while steps().is_none_or(|steps| steps < least) {
