@@ -19,7 +19,7 @@ pub use error::{Error, ErrorKind, Result, try_filled, try_reserve};
 pub use input::Input;
 pub use mapping::{Array, ArrayBuilder, Bytes, LoadMode, keep_freed_memory};
 pub use monitor::{Cancellation, Level, Monitor, Progress};
-pub use output::{write_atomically, write_text_atomically};
+pub use output::{write_atomically, write_file, write_text_atomically};
 pub use scratch::{
     Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter, available_memory, is_held_in_memory,
 };

@@ -50,6 +50,11 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result
     temporary.persist(&target).map(drop).map_err(|cause| failed(cause.error))
 }
 
+/// As [`write_atomically`], for contents that are already in memory.
+pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_atomically(path, |out| out.write_all(contents.as_ref()).map_err(|cause| Error::io(path.display(), &cause)))
+}
+
 /// A file that the system removes when it is closed, even by a kill, unless it has been given a name.
 #[cfg(target_os = "linux")]
 struct Nameless {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::base::{Error, Result, write_atomically};
+use crate::base::{Error, Result, write_file};
 use crate::text::read_to_string;
 
 /// Reads `path`. An error names its line.
@@ -16,5 +16,5 @@ pub fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
 
 pub fn write(settings: &impl serde::Serialize, path: &Path) -> Result<()> {
     let text = toml::to_string(settings).map_err(Error::invalid)?;
-    write_atomically(path, |out| out.write_all(text.as_bytes()).map_err(|cause| Error::io(path.display(), &cause)))
+    write_file(path, text)
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lugha::base::{Monitor, Precision, write_atomically};
+use lugha::base::{Monitor, Precision, write_file};
 use lugha::neural::Checkpoint;
 use lugha::text::Tokenizer;
 use lugha::text::subwords::Subwords;
@@ -32,11 +32,6 @@ pub struct Export {
 /// The folder for `transformers` that goes with the model `file`.
 pub fn folder_beside(file: &Path) -> PathBuf {
     file.with_added_extension("hf")
-}
-
-fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
-    let path = folder.join(name);
-    write_atomically(&path, |out| out.write_all(bytes).map_err(|cause| Error::io(path.display(), &cause)))
 }
 
 fn safetensors(weights: &Weights) -> Result<Vec<u8>> {
@@ -70,7 +65,8 @@ impl Export {
         config[MAKER.0] = MAKER.1.into();
         let (config, tensors) = (format!("{config:#}\n"), safetensors(weights)?);
         let write_network = |folder: &Path| {
-            write(folder, "config.json", config.as_bytes()).and_then(|()| write(folder, "model.safetensors", &tensors))
+            write_file(&folder.join("config.json"), &config)
+                .and_then(|()| write_file(&folder.join("model.safetensors"), &tensors))
         };
 
         let staging = staging_folder(file)?;
@@ -81,7 +77,7 @@ impl Export {
         let (Some(tokenizer_json), folder) = (&self.tokenizer_json, &folder_beside(file)) else { return Ok(()) };
         fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
         write_network(folder)?;
-        write(folder, "tokenizer.json", tokenizer_json.as_bytes())?;
+        write_file(&folder.join("tokenizer.json"), tokenizer_json)?;
         let settings = json!({
             "tokenizer_class": "PreTrainedTokenizerFast",
             "unk_token": "<unk>",
@@ -91,6 +87,6 @@ impl Export {
             "split_special_tokens": true,
             "model_input_names": ["input_ids", "attention_mask"],
         });
-        write(folder, "tokenizer_config.json", format!("{settings:#}\n").as_bytes())
+        write_file(&folder.join("tokenizer_config.json"), format!("{settings:#}\n"))
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use lugha::base::{Monitor, Threads, write_atomically};
+use lugha::base::{Monitor, Threads, write_file};
 use lugha::text::subwords::WordCounts;
 use lugha::text::{Segmenter, Token, Tokenizer, is_blank, nfc};
 use lugha::{Error, Result};
@@ -81,7 +81,7 @@ fn train(
     check_output(&output, endings, &text)?;
     let words = WordCounts::read(or_standard_input(text).iter().map(|path| lines_of(path)), monitor)?;
     let file = words.train(method, size, monitor)?;
-    Ok(write_atomically(&output, |out| out.write_all(&file).map_err(|cause| Error::io(output.display(), &cause)))?)
+    Ok(write_file(&output, file)?)
 }
 
 /// Prints what `convert` makes of each line.

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use fastrand::Rng;
-use lugha::base::{Monitor, available_memory, write_atomically};
+use lugha::base::{Monitor, available_memory, write_file};
 use lugha::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 use tch::{Device, Tensor};
@@ -296,10 +296,7 @@ impl<'a, T: Task> Run<'a, T> {
     }
 
     fn draw(&self, points: &[Point]) -> Result<()> {
-        let (path, picture) = (&self.places.curve, curve::svg(points, T::MEASURE));
-        write_atomically(path, |out| {
-            out.write_all(picture.as_bytes()).map_err(|cause| Error::io(path.display(), &cause))
-        })
+        write_file(&self.places.curve, curve::svg(points, T::MEASURE))
     }
 
     /// The steps since the last validation get one of their own. It stays out of the checkpoint, so that a run that is

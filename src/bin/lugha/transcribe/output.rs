@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use lugha::Error;
-use lugha::base::write_atomically;
+use lugha::base::write_file;
 use lugha::engine::transcribe::{Subtitles, Transcript};
 
 use super::inputs::{Input, clash};
@@ -120,9 +120,7 @@ impl OutputArguments {
         for format in self.formats() {
             let text = format.render(input, transcript, self.output_dir.is_some());
             match self.output_dir.as_ref().map(|folder| format.path(folder, input)) {
-                Some(path) => write_atomically(&path, |out| {
-                    out.write_all(text.as_bytes()).map_err(|cause| Error::io(path.display(), &cause))
-                })?,
+                Some(path) => write_file(&path, text)?,
                 None => terminal.aside(|| io::stdout().write_all(text.as_bytes()))?,
             }
         }
