@@ -74,13 +74,18 @@ fn download(name: &str, _: Option<&str>, _: &Monitor) -> Result<PathBuf> {
     Err(Error::unsupported(format!("hf:{name}: this build cannot download; give the path of the model's folder")))
 }
 
-fn read(path: &Path, language: Option<&str>, mode: LoadMode, monitor: &Monitor) -> Result<Stored> {
+/// The Hugging Face folder that `path` stands for, if any: itself, or the download of `hf:NAME`.
+pub fn folder(path: &Path, language: Option<&str>, monitor: &Monitor) -> Result<Option<PathBuf>> {
     // No other path reaches the network, so a mistyped one never does.
-    if let Some(name) = path.to_str().and_then(|path| path.strip_prefix("hf:")) {
-        return Stored::from_folder(&download(name, language, monitor)?, language, monitor);
+    match path.to_str().and_then(|path| path.strip_prefix("hf:")) {
+        Some(name) => download(name, language, monitor).map(Some),
+        None => Ok(path.is_dir().then(|| path.into())),
     }
-    if path.is_dir() {
-        return Stored::from_folder(path, language, monitor);
+}
+
+fn read(path: &Path, language: Option<&str>, mode: LoadMode, monitor: &Monitor) -> Result<Stored> {
+    if let Some(folder) = folder(path, language, monitor)? {
+        return Stored::from_folder(&folder, language, monitor);
     }
     let bytes = Bytes::open(path, mode)?;
     if !Container::has_magic(&bytes) && path.with_file_name("config.json").exists() {

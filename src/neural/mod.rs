@@ -25,9 +25,12 @@ mod whisper;
 
 pub use acoustic::{ACOUSTIC_KIND, AcousticCheckpoint, AcousticModel, AcousticRunner};
 pub use checkpoint::{Checkpoint, KIND};
+pub use families::relative_buckets;
+pub use files::read_tensors;
 pub use generation::{EarlyStopping, Generation};
 #[cfg(feature = "hub")]
 pub use hub::Hub;
 pub use languages::Direction;
 pub use network::Network;
+pub use shape::{Order, StackShape};
 pub use whisper::WhisperConfig;

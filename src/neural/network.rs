@@ -9,7 +9,7 @@ use super::generation::Generation;
 use super::languages::Direction;
 use super::loader::Loader;
 use super::scorer::{Head, NetworkScorer, Prefixes, Windows};
-use super::shape::{Body, Order};
+use super::shape::{Body, Order, StackShape};
 use super::transformer::{Stack, Transformer};
 use super::whisper::{Listener, WhisperConfig};
 use crate::backend::Backend;
@@ -149,6 +149,14 @@ impl Network {
     /// Whether the network has an encoder of text, and so needs a source sentence.
     pub fn is_translator(&self) -> bool {
         self.description.shape.encoder().is_some() && self.whisper().is_none()
+    }
+
+    /// The shapes of the encoder and the decoder, if the network has both.
+    pub fn stacks(&self) -> Option<[&StackShape; 2]> {
+        match &self.description.shape.body {
+            Body::Transformer { encoder: Some(encoder), decoder } => Some([encoder, decoder]),
+            _ => None,
+        }
     }
 
     /// Whisper's settings, if the network is one.

@@ -76,7 +76,10 @@ pub enum Order {
     /// Queries and keys are turned by the frequencies in `rotary`.
     Rotary,
     /// Attention scores get the bias in `relative`, which no longer changes past `reach`.
-    Relative { reach: usize },
+    Relative {
+        /// A distance in tokens.
+        reach: usize,
+    },
     /// The rows are frames of speech that come with their order in them. There are no tokens, and no table.
     Given,
 }
@@ -86,28 +89,44 @@ pub enum Order {
 pub struct StackShape {
     /// The name of the embedding table, which stacks may share.
     pub table: String,
+    /// The rows of that table.
     pub vocabulary: usize,
+    /// What embeddings are multiplied by.
     pub embedding_scale: f32,
     /// The longest sequence.
     pub positions: usize,
+    /// How it knows the order of its tokens.
     pub order: Order,
+    /// The number of blocks.
     pub layers: usize,
+    /// The width of the residual stream.
     pub width: usize,
+    /// The heads of queries.
     pub heads: usize,
+    /// The heads of keys and values, which those of queries share evenly.
     pub kv_heads: usize,
+    /// The width of any one head.
     pub head_width: usize,
+    /// What the products of queries and keys are multiplied by.
     pub attention_scale: f32,
+    /// The width of the feed-forward layers.
     pub inner_width: usize,
+    /// Their activation.
     pub activation: Activation,
+    /// Whether the activation's result multiplies a second product.
     pub gated: bool,
     /// The inner width of the adapter that ends each of MMS's blocks.
     pub adapter_width: Option<usize>,
+    /// The kind of all its norms.
     pub norm: NormKind,
+    /// What a norm adds to the variance.
     pub epsilon: f32,
+    /// Where the norms stand.
     pub placement: Placement,
 }
 
 impl StackShape {
+    /// The width of all heads' queries.
     pub fn query_width(&self) -> usize {
         self.heads * self.head_width
     }

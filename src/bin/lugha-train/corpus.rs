@@ -1,10 +1,28 @@
 //! Text as tokens in memory.
 
+use std::path::Path;
+
 use lugha::base::{Monitor, try_reserve};
 use lugha::engine::sweep::Text;
-use lugha::text::subwords::Subwords;
-use lugha::text::{Token, Tokenizer, is_blank, nfc, without_markers};
+use lugha::text::subwords::{Method, Subwords, WordCounts};
+use lugha::text::{Segmenter, Token, Tokenizer, is_blank, nfc, without_markers};
 use lugha::{Error, Result};
+
+/// The tokeniser in `file` or, without one, a new one of `size` that `method` trains on `texts`.
+pub fn segmenter(
+    file: Option<&Path>,
+    method: Method,
+    size: usize,
+    texts: &[Text],
+    monitor: &Monitor,
+) -> Result<Segmenter> {
+    match file {
+        Some(file) => Segmenter::open(file),
+        None => {
+            Segmenter::parse(WordCounts::read(texts.iter().map(Text::lines), monitor)?.train(method, size, monitor)?)
+        }
+    }
+}
 
 /// Sentences end to end, each followed by the end token. One more end token comes before the first.
 pub struct Corpus {

@@ -1,19 +1,22 @@
 //! Writes trained weights as a `.lugha` file, and as a folder for `transformers`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lugha::base::{Monitor, Precision, write_file};
-use lugha::neural::Checkpoint;
-use lugha::text::Tokenizer;
+use lugha::base::{Device, Monitor, Precision, write_file};
+use lugha::engine::sweep::Text;
+use lugha::neural::{Checkpoint, Network};
 use lugha::text::subwords::Subwords;
-use lugha::{Error, Result};
+use lugha::text::{Token, Tokenizer};
+use lugha::{Error, ErrorKind, Result};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::corpus::Corpus;
 use crate::shared::outputs::folder_of;
 use crate::torch;
 use crate::weights::Weights;
@@ -21,12 +24,30 @@ use crate::weights::Weights;
 /// Marks the `config.json` of a folder that may be replaced.
 const MAKER: (&str, &str) = ("trained_with", "lugha-train");
 
+/// What a folder may hold beside its `config.json` and its weights.
+pub const COMPANIONS: [&str; 12] = [
+    "added_tokens.json",
+    "generation_config.json",
+    "merges.txt",
+    "normalizer.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    "sentencepiece.bpe.model",
+    "special_tokens_map.json",
+    "spiece.model",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.json",
+];
+
 /// The form that a model is written in.
 pub struct Export {
-    pub tokenizer: Arc<Subwords>,
+    pub config: Value,
+    /// The contents of some of the [`COMPANIONS`].
+    pub files: BTreeMap<&'static str, Vec<u8>>,
+    /// What the `.lugha` file has in place of any tokeniser among the `files`.
+    pub tokenizer: Option<Arc<Subwords>>,
     pub precision: Precision,
-    /// The contents of a `tokenizer.json`, if a folder is to go beside the file.
-    pub tokenizer_json: Option<String>,
 }
 
 /// The folder for `transformers` that goes with the model `file`.
@@ -57,36 +78,83 @@ pub fn staging_folder(file: &Path) -> Result<TempDir> {
 }
 
 impl Export {
-    /// The file is made from a folder by the code that converts any other network.
-    pub fn write(&self, file: &Path, mut config: Value, weights: &Weights, monitor: &Monitor) -> Result<()> {
-        let tokenizer = &self.tokenizer;
+    /// For a new network over `tokenizer`, which completes its `config`. It has no folder until [`Self::add_tokenizer`].
+    pub fn over(tokenizer: Arc<Subwords>, mut config: Value, precision: Precision) -> Self {
         config["vocab_size"] = tokenizer.vocabulary().len().into();
         (config["bos_token_id"], config["eos_token_id"]) = (Subwords::START.into(), Subwords::END.into());
-        config[MAKER.0] = MAKER.1.into();
-        let (config, tensors) = (format!("{config:#}\n"), safetensors(weights)?);
-        let write_network = |folder: &Path| {
-            write_file(&folder.join("config.json"), &config)
-                .and_then(|()| write_file(&folder.join("model.safetensors"), &tensors))
+        Self { config, files: BTreeMap::new(), tokenizer: Some(tokenizer), precision }
+    }
+
+    pub fn set_json(&mut self, name: &'static str, contents: &Value) {
+        self.files.insert(name, format!("{contents:#}\n").into());
+    }
+
+    /// Adds the tokeniser in the form of `transformers`, if it has one, where it gives each text `marker`. That form is
+    /// tried on `dev`, as other tools' files have their own ways.
+    pub fn add_tokenizer(&mut self, marker: Token, dev: &[Text], monitor: &Monitor) -> Result<()> {
+        let Some(tokenizer) = &self.tokenizer else { return Ok(()) };
+        let json = match tokenizer.to_json(marker) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                monitor.warn(format_args!("there will be no folder for transformers: {error}"));
+                return Ok(());
+            }
+            json => json?,
         };
-
-        let staging = staging_folder(file)?;
-        write_network(staging.path())?;
-        let checkpoint = Checkpoint::read_with(staging.path(), Some(Arc::clone(tokenizer)), monitor)?;
-        checkpoint.to_container(self.precision, monitor)?.save(file, monitor)?;
-
-        let (Some(tokenizer_json), folder) = (&self.tokenizer_json, &folder_beside(file)) else { return Ok(()) };
-        fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
-        write_network(folder)?;
-        write_file(&folder.join("tokenizer.json"), tokenizer_json)?;
+        let tokens = |tokenizer| Corpus::read(dev, tokenizer, "dev", monitor).map(|corpus| corpus.tokens);
+        if tokens(&Subwords::from_json(json.clone(), None)?)? != tokens(tokenizer)? {
+            monitor.warn(
+                "the folder's tokenizer.json cuts some rare characters or markers otherwise than the .lugha file",
+            );
+        }
+        let padding = self.config["pad_token_id"].as_u64().map_or(Subwords::END, |token| token as Token);
         let settings = json!({
             "tokenizer_class": "PreTrainedTokenizerFast",
             "unk_token": "<unk>",
             "bos_token": "<s>",
             "eos_token": "</s>",
-            "pad_token": "</s>",
+            "pad_token": String::from_utf8_lossy(tokenizer.vocabulary().word(padding)),
             "split_special_tokens": true,
             "model_input_names": ["input_ids", "attention_mask"],
         });
-        write_file(&folder.join("tokenizer_config.json"), format!("{settings:#}\n"))
+        self.files.insert("tokenizer.json", json.into());
+        self.set_json("tokenizer_config.json", &settings);
+        Ok(())
+    }
+
+    /// Writes a temporary folder beside `file`, and reads it with the code that reads any other network.
+    fn stage(&self, file: &Path, weights: &Weights, monitor: &Monitor) -> Result<(TempDir, Checkpoint)> {
+        let (staging, mut config) = (staging_folder(file)?, self.config.clone());
+        config[MAKER.0] = MAKER.1.into();
+        write_file(&staging.path().join("config.json"), format!("{config:#}\n"))?;
+        write_file(&staging.path().join("model.safetensors"), safetensors(weights)?)?;
+        self.files.iter().try_for_each(|(name, contents)| write_file(&staging.path().join(name), contents))?;
+        let checkpoint = Checkpoint::read_with(staging.path(), self.tokenizer.clone(), monitor)?;
+        Ok((staging, checkpoint))
+    }
+
+    /// The network as the library would run it on the CPU, had it been written to `file`.
+    pub fn open(&self, file: &Path, weights: &Weights) -> Result<Arc<Network>> {
+        let quiet = &Monitor::default();
+        let (_staging, checkpoint) = self.stage(file, weights, quiet)?;
+        let precision = if self.precision == Precision::Int8 { Precision::Int8 } else { Precision::F32 };
+        Network::open(&checkpoint, Device::Cpu, Some(precision), quiet).map(Arc::new)
+    }
+
+    pub fn write(&self, file: &Path, weights: &Weights, monitor: &Monitor) -> Result<()> {
+        let (staging, checkpoint) = self.stage(file, weights, monitor)?;
+        checkpoint.to_container(self.precision, monitor)?.save(file, monitor)?;
+        if self.tokenizer.is_some() && !self.files.contains_key("tokenizer.json") {
+            return Ok(());
+        }
+        let folder = &folder_beside(file);
+        let replace = |name: &str| match (staging.path().join(name), folder.join(name)) {
+            (new, old) if new.exists() => fs::rename(new, old),
+            // An earlier model's tokeniser or settings would be taken for this one's.
+            (_, old) if old.exists() => fs::remove_file(old),
+            _ => Ok(()),
+        };
+        let mut names = ["config.json", "model.safetensors"].into_iter().chain(COMPANIONS);
+        let written = fs::create_dir_all(folder).and_then(|()| names.try_for_each(replace));
+        written.map_err(|cause| Error::io(folder.display(), &cause))
     }
 }

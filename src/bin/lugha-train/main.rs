@@ -1,22 +1,26 @@
 //! The `lugha-train` command. It alone links libtorch.
 //!
-//! `fit` is the one training loop. A kind of model is a [`fit::Task`] in `models`, which `export` writes in the form
-//! that the library maps.
+//! `fit` is the one training loop. A kind of model is a [`fit::Task`]: `models` has the language models, and `seq2seq`
+//! the translators and Whisper. `export` writes any of them in the form that the library maps.
 
 #![deny(unsafe_code)]
 
 mod corpus;
 mod dropout;
 mod export;
+mod finetune;
 mod fit;
 mod language_model;
 mod models;
+mod output;
+mod seq2seq;
 #[path = "../shared/mod.rs"]
 mod shared;
 mod sweep;
 #[cfg(test)]
 mod tests;
 mod torch;
+mod translator;
 mod values;
 mod weights;
 
@@ -65,6 +69,11 @@ enum Command {
     },
     /// Find the tokeniser and the order that give a feed-forward model the fewest bits per character
     Sweep(sweep::Arguments),
+    /// Train a translator from nothing but parallel text
+    Translator(translator::Arguments),
+    /// Fine-tune T5, mT5 or a translator of your own on parallel text, or Whisper on recordings
+    #[command(alias = "fine-tune")]
+    Finetune(finetune::Arguments),
 }
 
 fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
@@ -76,6 +85,8 @@ fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
             files.train(&shape.completed().map_err(Failure::Usage)?, &settings, terminal)
         }
         Command::Sweep(arguments) => arguments.run(terminal),
+        Command::Translator(arguments) => arguments.run(terminal),
+        Command::Finetune(arguments) => arguments.run(terminal),
     }
 }
 

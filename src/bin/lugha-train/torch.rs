@@ -47,3 +47,9 @@ pub fn bytes(tensor: &Tensor) -> Vec<u8> {
 pub fn indices(values: impl IntoIterator<Item = u32>, device: tch::Device) -> Tensor {
     Tensor::from_slice(&values.into_iter().map(i64::from).collect::<Vec<_>>()).to(device)
 }
+
+/// `states` over their root mean square, row by row.
+pub fn normalised(states: &Tensor, epsilon: f64) -> Tensor {
+    let squares = states.norm_scalaropt_dim(2, [1], true).square();
+    states * (squares / states.size()[1] as f64 + epsilon).rsqrt()
+}

@@ -20,6 +20,7 @@ pub enum Role {
 }
 
 /// A tensor to be learned.
+#[derive(Clone)]
 pub struct Parameter {
     pub name: String,
     pub shape: Vec<i64>,

@@ -3,6 +3,8 @@
 #[cfg(feature = "subwords")]
 pub mod kind;
 pub mod outputs;
+#[cfg(all(feature = "audio", feature = "neural"))]
+pub mod recordings;
 #[cfg(feature = "subwords")]
 pub mod sweep;
 pub mod terminal;

@@ -10,6 +10,7 @@ pub mod wav2vec2;
 mod whisper;
 
 pub use plan::Plan;
+pub use t5::relative_buckets;
 
 use super::config::Config;
 use super::shape::Shape;

@@ -68,13 +68,7 @@ pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
         let learned = plan.values(&name, &[buckets, heads])?;
         let mut table = try_filled(0.0, heads * (2 * reach + 1))?;
         for (head, row) in table.chunks_exact_mut(2 * reach + 1).enumerate() {
-            for (column, bias) in row.iter_mut().enumerate() {
-                // A decoder spends all its buckets on the past; an encoder gives half to each side.
-                let bucket = match (decodes, column > reach) {
-                    (true, _) => bucket(reach.saturating_sub(column), buckets, reach),
-                    (false, false) => bucket(reach - column, buckets / 2, reach),
-                    (false, true) => buckets / 2 + bucket(column - reach, buckets / 2, reach),
-                };
+            for (bias, bucket) in row.iter_mut().zip(relative_buckets(buckets, reach, decodes)) {
                 *bias = learned[bucket * heads + head];
             }
         }
@@ -82,6 +76,16 @@ pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
     }
     let head = plan.head("lm_head.weight", tied, &decoder.table, vocabulary, width)?;
     Ok(Shape { body: Body::Transformer { encoder: Some(encoder), decoder }, head })
+}
+
+/// Which of T5's `buckets` of attention biases a key gets, from `reach` tokens before its query to `reach` after.
+pub fn relative_buckets(buckets: usize, reach: usize, decodes: bool) -> impl Iterator<Item = usize> {
+    // A decoder spends all its buckets on the past; an encoder gives half to each side.
+    (0..=2 * reach).map(move |column| match (decodes, column > reach) {
+        (true, _) => bucket(reach.saturating_sub(column), buckets, reach),
+        (false, false) => bucket(reach - column, buckets / 2, reach),
+        (false, true) => buckets / 2 + bucket(column - reach, buckets / 2, reach),
+    })
 }
 
 /// Half the buckets hold one distance each, and the others grow logarithmically up to `reach`.

@@ -38,6 +38,15 @@ pub fn read(folder: &Path) -> Result<Tensors> {
     Ok(tensors)
 }
 
+/// The name, shape and numbers of each tensor in a Hugging Face `folder`, one at a time. Integer buffers are left out.
+pub fn read_tensors(folder: &Path) -> Result<impl Iterator<Item = Result<(String, Vec<usize>, Vec<f32>)>>> {
+    let weights = read(folder)?.into_iter().filter(|(_, tensor)| tensor.element.is_ok() && !tensor.shape.is_empty());
+    Ok(weights.map(|(name, tensor)| {
+        let values = tensor.to_vec().map_err(|error| error.at(format_args!("the tensor {name}")))?;
+        Ok((name, tensor.shape, values))
+    }))
+}
+
 /// The files that an index of shards names. They all lie beside it.
 pub fn shards(index: &Path) -> Result<BTreeSet<String>> {
     let index = Config::read(index)?;

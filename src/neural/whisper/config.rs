@@ -183,6 +183,19 @@ impl WhisperConfig {
         self.languages.iter().find(|language| language.0.eq_ignore_ascii_case(code))
     }
 
+    /// As [`Self::find_language`], and also for a name such as "sw-KE". The error lists the model's languages.
+    pub fn require_language(&self, name: &str) -> Result<&(String, Token)> {
+        let stem = name.trim().split(['-', '_']).next().unwrap_or_default();
+        self.find_language(name).or_else(|| self.find_language(stem)).ok_or_else(|| {
+            if !self.multilingual {
+                return Error::invalid(format!("this model knows only English, not {name:?}"));
+            }
+            let mut codes: Vec<&str> = self.languages.iter().map(|(code, _)| code.as_str()).collect();
+            codes.sort_unstable();
+            Error::invalid(format!("the model has no language {name:?}; choose the closest of {}", codes.join(" ")))
+        })
+    }
+
     fn prompt_tokens(&self) -> [Token; 5] {
         [self.start_of_transcript, self.start_of_previous, self.transcribe, self.translate, self.no_speech]
     }

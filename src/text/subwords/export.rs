@@ -92,9 +92,9 @@ fn renumber(model: &mut Value, names: &[String], numbers: Map<String, Value>) {
 }
 
 impl Subwords {
-    /// The contents of a `tokenizer.json` that cuts and numbers text as this does, and puts the start token before it.
-    /// It must have been made by [`Self::over`].
-    pub fn to_json(&self) -> Result<String> {
+    /// The contents of a `tokenizer.json` that cuts and numbers text as this does. It adds `marker` to each text:
+    /// [`Self::START`] before it, or [`Self::END`] after it. The tokeniser must have been made by [`Self::over`].
+    pub fn to_json(&self, marker: Token) -> Result<String> {
         let Some(segmenter) = self.segmenter()? else {
             return Err(Error::invalid("this tokeniser already has a file of its own"));
         };
@@ -122,16 +122,18 @@ impl Subwords {
         let normalizers: Vec<_> =
             [json!({"type": "NFC"}), file["normalizer"].take()].into_iter().filter(Value::is_object).collect();
         file["normalizer"] = json!({"type": "Sequence", "normalizers": normalizers});
-        let start = MARKERS[Self::START as usize];
-        let opened = |id: &str| {
-            [json!({"SpecialToken": {"id": start, "type_id": 0}}), json!({"Sequence": {"id": id, "type_id": 0}})]
+        let name = &names[marker as usize];
+        let marked = |id: &str| {
+            let special = json!({"SpecialToken": {"id": name, "type_id": 0}});
+            let text = json!({"Sequence": {"id": id, "type_id": 0}});
+            if marker == Self::END { [text, special] } else { [special, text] }
         };
-        let pair = [opened("A"), opened("B")].concat();
+        let pair = [marked("A"), marked("B")].concat();
         file["post_processor"] = json!({
             "type": "TemplateProcessing",
-            "single": opened("A"),
+            "single": marked("A"),
             "pair": pair,
-            "special_tokens": {start: {"id": start, "ids": [Self::START], "tokens": [start]}},
+            "special_tokens": {name: {"id": name, "ids": [marker], "tokens": [name]}},
         });
         (file["version"], file["padding"], file["truncation"]) = ("1.0".into(), Value::Null, Value::Null);
         if let Some(dropout) = file["model"].get_mut("dropout") {

@@ -7,8 +7,10 @@
 mod curve;
 mod interrupt;
 pub mod optimizer;
+mod point;
 mod settings;
 mod state;
+mod task;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -16,49 +18,21 @@ use std::time::Instant;
 use fastrand::Rng;
 use lugha::base::{Monitor, available_memory, write_file};
 use lugha::{Error, ErrorKind, Result};
-use serde_json::{Value, json};
-use tch::{Device, Tensor};
+use serde_json::json;
+use tch::Device;
 
-pub use settings::{Recipe, Settings};
-pub use state::Point;
+pub use point::{Metric, Point, Score};
+pub use settings::{Defaults, Recipe, Settings};
+pub use task::{Task, deal};
 
 use crate::dropout::{Dropout, Noise};
 use crate::weights::{self, Parameter, Weights};
 use interrupt::Interrupt;
 use state::State;
+use task::Gradients;
 
 /// The average weighs step `s` as `s` to about this power, so it spans the last tenth or so of any run.
 const AVERAGE_POWER: f64 = 9.0;
-/// A validation brings a gain if it is lower than the best by this share.
-const LEAST_GAIN: f64 = 0.001;
-
-/// A network with its training and validation data.
-pub trait Task {
-    type Batch;
-    /// The default size of a step.
-    const BATCH_TOKENS: usize;
-    /// The unit of validation, in which lower is better.
-    const MEASURE: &'static str;
-
-    /// An object that tells this task from any other. A key is an option's name, or words if it has a space.
-    fn identity(&self) -> Value;
-
-    fn parameters(&self) -> Vec<Parameter>;
-
-    /// About how many values a step holds at once.
-    fn activations(&self, batch_tokens: usize) -> u64;
-
-    /// One pass over the training data. The number of batches must not depend on `random`.
-    fn epoch(&self, batch_tokens: usize, random: &mut Rng) -> Vec<Self::Batch>;
-
-    /// The mean loss, and the number of tokens that it is over.
-    fn loss(&self, weights: &Weights, batch: &Self::Batch, noise: &mut Noise<'_>) -> (Tensor, usize);
-
-    /// A training loss in the unit of validation.
-    fn measure_of(&self, loss: f64) -> f64;
-
-    fn validate(&self, weights: &Weights, batch_tokens: usize, monitor: &Monitor) -> Result<f64>;
-}
 
 /// Why a run ended.
 #[derive(Clone, Copy, PartialEq, serde::Serialize)]
@@ -73,6 +47,8 @@ pub enum Stop {
 #[derive(serde::Serialize)]
 pub struct Report {
     pub stop: Stop,
+    /// The unit of the points' losses.
+    pub measure: &'static str,
     pub parameters: u64,
     pub steps: u64,
     pub epochs: f64,
@@ -110,6 +86,19 @@ fn clock(seconds: f64) -> String {
     format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }
 
+/// Fails if the host has no room to train `parameters`, beside so many `activations`.
+pub fn check_memory(parameters: &[Parameter], activations: u64) -> Result<()> {
+    // The weights, two moments, the average and the best; their copies for a checkpoint; and the gradients.
+    let needed = 4 * (11 * parameters.iter().map(Parameter::len).sum::<u64>() + activations);
+    if needed <= available_memory() {
+        return Ok(());
+    }
+    let [needed, free] = [needed, available_memory()].map(|bytes| bytes as f64 / 1e9);
+    let remedy = "train a smaller network, or lower --batch-tokens";
+    let message = format!("training needs about {needed:.1} GB of memory, and {free:.1} are free; {remedy}");
+    Err(Error::new(ErrorKind::OutOfMemory, message))
+}
+
 struct Run<'a, T: Task> {
     task: &'a T,
     settings: &'a Settings,
@@ -120,7 +109,7 @@ struct Run<'a, T: Task> {
     state: State,
     dropout: Dropout,
     /// An epoch's number, and its batches.
-    epoch: (u64, Vec<T::Batch>),
+    epoch: (u64, Vec<Vec<T::Part>>),
 }
 
 /// Trains, from the checkpoint if there is one, and has `export` write the best weights to the path that it is given.
@@ -146,16 +135,8 @@ impl<'a, T: Task> Run<'a, T> {
         places: &'a Places,
         monitor: &'a Monitor,
     ) -> Result<Self> {
-        let (mut recipe, parameters) = (settings.recipe(T::BATCH_TOKENS), task.parameters());
-        // The weights, two moments, the average and the best; their copies for a checkpoint; and the gradients.
-        let values = 11 * parameters.iter().map(Parameter::len).sum::<u64>();
-        let needed = 4 * (values + if device == Device::Cpu { task.activations(recipe.batch_tokens) } else { 0 });
-        if needed > available_memory() {
-            let [needed, free] = [needed, available_memory()].map(|bytes| bytes as f64 / 1e9);
-            let remedy = "train a smaller network, or lower --batch-tokens";
-            let message = format!("training needs about {needed:.1} GB of memory, and {free:.1} are free; {remedy}");
-            return Err(Error::new(ErrorKind::OutOfMemory, message));
-        }
+        let (mut recipe, parameters) = (settings.recipe(&task.defaults()), task.parameters());
+        check_memory(&parameters, if device == Device::Cpu { task.activations(recipe.batch_tokens) } else { 0 })?;
         let epoch = (0, task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", 0)));
         recipe.validate_every.get_or_insert((epoch.1.len() as u64).clamp(10, 2000));
         let mut identity = task.identity();
@@ -204,7 +185,7 @@ impl<'a, T: Task> Run<'a, T> {
                 return Ok(Some(Stop::Epochs));
             } else if is_late && record.steps > 0 {
                 return Ok(Some(Stop::Minutes));
-            } else if !self.step() {
+            } else if !self.step()? {
                 return Ok(None);
             }
             self.state.record.seconds = before + started.elapsed().as_secs_f64();
@@ -230,7 +211,7 @@ impl<'a, T: Task> Run<'a, T> {
     }
 
     /// Learns from the next batch. If the loss has diverged it changes nothing, and gives false.
-    fn step(&mut self) -> bool {
+    fn step(&mut self) -> Result<bool> {
         let (started, steps, epoch_steps) = (Instant::now(), self.state.record.steps, self.epoch_steps());
         let Self { task, recipe, parameters, state: State { record, weights, moments, average, .. }, epoch, .. } = self;
         if epoch.0 != steps / epoch_steps {
@@ -238,15 +219,14 @@ impl<'a, T: Task> Run<'a, T> {
             epoch.1 = task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", epoch.0));
         }
         let noise = &mut Noise::Training(&mut self.dropout, generator(recipe.seed, "step", steps));
-        let (loss, tokens) = task.loss(weights, &epoch.1[(steps % epoch_steps) as usize], noise);
-        let learned: Vec<_> = parameters.iter().map(|parameter| &weights[&parameter.name]).collect();
-        let gradients = Tensor::run_backward(&[&loss], &learned, false, false);
-        let (loss, norm) = (loss.double_value(&[]), optimizer::norm(&gradients));
+        let Gradients { loss, tokens, gradients } =
+            Gradients::of(*task, parameters, weights, &epoch.1[(steps % epoch_steps) as usize], noise)?;
+        let norm = optimizer::norm(&gradients);
 
         let (first, smoothed) = if steps == 0 { (loss, loss) } else { (record.first_loss, record.smoothed_loss) };
         let smoothed = 0.9 * smoothed + 0.1 * loss;
         if !(smoothed + norm).is_finite() || smoothed > 3.0 * first + 1.0 {
-            return false;
+            return Ok(false);
         }
         let number = steps + 1;
         let warmth = (number as f64 / recipe.warm_up as f64).min(1.0);
@@ -262,25 +242,24 @@ impl<'a, T: Task> Run<'a, T> {
         record.tokens += tokens as u64;
         record.recent = (record.recent.0 + loss, record.recent.1 + 1);
         record.step_seconds += started.elapsed().as_secs_f64();
-        true
+        Ok(true)
     }
 
     /// Measures the average, and changes nothing. `None` if that is no number.
     fn validate(&self) -> Result<Option<Point>> {
         let State { record, average, .. } = &self.state;
-        let dev = self.task.validate(average, self.recipe.batch_tokens, self.monitor)?;
+        let (dev, score) = self.task.validate(average, self.recipe.batch_tokens, self.monitor)?;
         let train = self.task.measure_of(record.recent.0 / record.recent.1 as f64);
-        Ok(dev.is_finite().then_some(Point { epochs: self.epochs(), seconds: record.seconds, train, dev }))
+        Ok(dev.is_finite().then_some(Point { epochs: self.epochs(), seconds: record.seconds, train, dev, score }))
     }
 
     /// Acts on a validation.
     fn add(&mut self, point: Point) -> Result<()> {
         let State { record, average, best, .. } = &mut self.state;
-        let lowest = record.best.map_or(f64::INFINITY, |best| record.curve[best].dev);
-        if point.dev < lowest {
+        if record.best.is_none_or(|best| point.compare(&record.curve[best]).is_lt()) {
             (record.best, *best) = (Some(record.curve.len()), weights::copy(average));
         }
-        if point.dev < lowest * (1.0 - LEAST_GAIN) {
+        if point.gains_on(&record.curve) {
             record.idle = 0;
         } else {
             record.idle += 1;
@@ -288,10 +267,11 @@ impl<'a, T: Task> Run<'a, T> {
         }
         record.recent = (0.0, 0);
         record.curve.push(point);
-        let (Point { epochs, train, dev, .. }, left) = (point, clock(self.seconds_left()));
-        let measure = T::MEASURE;
-        self.monitor
-            .note(format_args!("epoch {epochs:.1}: train {train:.4}, dev {dev:.4} {measure}; at most {left} left"));
+        let (Point { epochs, train, dev, score, .. }, left) = (point, clock(self.seconds_left()));
+        let (measure, score) = (T::MEASURE, score.map(|score| format!(", {score}")).unwrap_or_default());
+        self.monitor.note(format_args!(
+            "epoch {epochs:.1}: train {train:.4}, dev {dev:.4} {measure}{score}; at most {left} left"
+        ));
         self.draw(&self.state.record.curve)
     }
 
@@ -307,7 +287,7 @@ impl<'a, T: Task> Run<'a, T> {
         let State { record, average, best, .. } = &self.state;
         let last = if stop.is_some() && record.recent.1 > 0 { self.validate()? } else { None };
         let choices = record.best.map(|index| (record.curve[index], best)).into_iter().chain(last.zip(Some(average)));
-        let chosen = choices.min_by(|a, b| a.0.dev.total_cmp(&b.0.dev));
+        let chosen = choices.min_by(|a, b| a.0.compare(&b.0));
         let Some((stop, (best, weights))) = stop.zip(chosen) else {
             let (step, salvaged) = (record.steps + 1, &self.places.salvaged);
             let mut message = format!("the loss diverged at step {step}, so train again with a lower --learning-rate");
@@ -320,6 +300,7 @@ impl<'a, T: Task> Run<'a, T> {
         export(weights, &self.places.model)?;
         let report = Report {
             stop,
+            measure: T::MEASURE,
             parameters: self.parameters.iter().map(Parameter::len).sum(),
             steps: record.steps,
             epochs: self.epochs(),

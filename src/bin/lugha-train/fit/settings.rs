@@ -12,15 +12,15 @@ pub struct Settings {
     /// Stop after training for this long, over all runs of the command
     #[arg(long, value_parser = values::not_negative, value_name = "N")]
     pub minutes: Option<f64>,
-    /// Stop after this many passes over the text
+    /// Stop after this many passes over the training data
     #[arg(long, default_value_t = 50.0, value_parser = values::positive, value_name = "N")]
     pub epochs: f64,
     /// Stop after this many validations in a row that bring no gain. Each also halves the learning rate
     #[arg(long, default_value_t = 3, value_parser = values::count(1..=1_000_000), value_name = "N")]
     pub patience: usize,
-    /// How a gradient becomes a step
-    #[arg(long, alias = "optimiser", value_enum, ignore_case = true, default_value = "muon")]
-    optimizer: Method,
+    /// How a gradient becomes a step [default: muon]
+    #[arg(long, alias = "optimiser", value_enum, ignore_case = true)]
+    optimizer: Option<Method>,
     /// The size of a step [default: 0.005 for muon, 0.002 for adamw, 1 for sgd]
     #[arg(long, alias = "lr", value_parser = values::positive, value_name = "X")]
     learning_rate: Option<f64>,
@@ -42,7 +42,7 @@ pub struct Settings {
     /// The steps between validations [default: an epoch, but from 10 to 2000]
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..), value_name = "STEPS")]
     validate_every: Option<u64>,
-    /// Decides the first weights, the order of the text and the dropout
+    /// Decides the first weights, the order of the data and the dropout
     #[arg(long, default_value_t = 1, value_name = "N")]
     seed: u64,
     /// The time between checkpoints
@@ -70,20 +70,27 @@ pub struct Recipe {
     pub seed: u64,
 }
 
+/// The settings that a task has its own defaults for.
+#[derive(Clone, Copy)]
+pub struct Defaults {
+    pub batch_tokens: usize,
+    pub optimizer: Method,
+}
+
 impl Settings {
-    /// `batch_tokens` is the task's default.
-    pub fn recipe(&self, batch_tokens: usize) -> Recipe {
-        let (learning_rate, weight_decay, clip) = match self.optimizer {
+    pub fn recipe(&self, defaults: &Defaults) -> Recipe {
+        let optimizer = self.optimizer.unwrap_or(defaults.optimizer);
+        let (learning_rate, weight_decay, clip) = match optimizer {
             Method::Sgd => (1.0, 0.0, 0.25),
             Method::Adamw => (0.002, 0.2, 1.0),
             Method::Muon => (0.005, 0.2, 1.0),
         };
         Recipe {
-            optimizer: self.optimizer,
+            optimizer,
             learning_rate: self.learning_rate.unwrap_or(learning_rate),
             weight_decay: self.weight_decay.unwrap_or(weight_decay),
             dropout: self.dropout,
-            batch_tokens: self.batch_tokens.unwrap_or(batch_tokens),
+            batch_tokens: self.batch_tokens.unwrap_or(defaults.batch_tokens),
             clip: self.clip.unwrap_or(clip),
             warm_up: self.warm_up,
             validate_every: self.validate_every,

@@ -9,22 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tch::{Device, Kind, Tensor};
 
+use super::Point;
 use super::optimizer::Method;
 use crate::torch;
 use crate::weights::{self, Parameter, Weights};
 
 const KIND: &str = "training checkpoint";
-
-/// One validation.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Point {
-    pub epochs: f64,
-    pub seconds: f64,
-    /// The mean since the point before, with dropout, of the weights being trained.
-    pub train: f64,
-    /// Of the averaged weights.
-    pub dev: f64,
-}
 
 /// The numbers of a run.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,7 +38,7 @@ pub struct Record {
     /// The validations since the last that brought a gain.
     pub idle: usize,
     pub curve: Vec<Point>,
-    /// The place in the curve of the lowest point.
+    /// The place in the curve of the best point.
     pub best: Option<usize>,
     pub has_diverged: bool,
 }
@@ -59,7 +49,7 @@ pub struct State {
     pub moments: Weights,
     /// A mean of the recent weights, which is what is validated and kept.
     pub average: Weights,
-    /// The average at the lowest point.
+    /// The average at the best point.
     pub best: Weights,
 }
 

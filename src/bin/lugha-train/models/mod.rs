@@ -13,7 +13,8 @@ use tch::{Device, Reduction, Tensor};
 
 use crate::corpus::Corpus;
 use crate::dropout::Noise;
-use crate::fit::Task;
+use crate::fit::optimizer::Method;
+use crate::fit::{Defaults, Score, Task};
 use crate::torch;
 use crate::weights::{Parameter, Weights};
 
@@ -70,9 +71,12 @@ impl<F: Family> Modelling<'_, F> {
 }
 
 impl<F: Family> Task for Modelling<'_, F> {
-    type Batch = Batch;
-    const BATCH_TOKENS: usize = F::BATCH_TOKENS;
+    type Part = Batch;
     const MEASURE: &'static str = "bits per character";
+
+    fn defaults(&self) -> Defaults {
+        Defaults { batch_tokens: F::BATCH_TOKENS, optimizer: Method::Muon }
+    }
 
     fn identity(&self) -> Value {
         let mut identity = json!(self.family);
@@ -92,25 +96,25 @@ impl<F: Family> Task for Modelling<'_, F> {
         tokens as u64 * (self.family.activations() + 3 * self.vocabulary) as u64
     }
 
-    fn epoch(&self, batch_tokens: usize, random: &mut Rng) -> Vec<Batch> {
-        self.family.batches(&self.train, batch_tokens, random)
+    fn epoch(&self, batch_tokens: usize, random: &mut Rng) -> Vec<Vec<Batch>> {
+        self.family.batches(&self.train, batch_tokens, random).into_iter().map(|batch| vec![batch]).collect()
     }
 
-    fn loss(&self, weights: &Weights, batch: &Batch, noise: &mut Noise<'_>) -> (Tensor, usize) {
-        self.entropy(weights, &self.train, batch, noise)
+    fn loss(&self, weights: &Weights, batch: &Batch, noise: &mut Noise<'_>) -> Result<(Tensor, usize)> {
+        Ok(self.entropy(weights, &self.train, batch, noise))
     }
 
     fn measure_of(&self, loss: f64) -> f64 {
         loss * self.train.bits_per_nat()
     }
 
-    fn validate(&self, weights: &Weights, batch_tokens: usize, monitor: &Monitor) -> Result<f64> {
+    fn validate(&self, weights: &Weights, batch_tokens: usize, monitor: &Monitor) -> Result<(f64, Option<Score>)> {
         let mut nats = 0.0;
         for batch in self.family.batches(&self.dev, batch_tokens, &mut Rng::with_seed(0)) {
             monitor.check()?;
             let (mean, tokens) = self.entropy(weights, &self.dev, &batch, &mut Noise::None);
             nats += mean.double_value(&[]) * tokens as f64;
         }
-        Ok(nats / f64::from(self.dev.len()) * self.dev.bits_per_nat())
+        Ok((nats / f64::from(self.dev.len()) * self.dev.bits_per_nat(), None))
     }
 }

@@ -14,6 +14,8 @@ use tch::{Device, Kind, Tensor};
 use super::{Batch, Family};
 use crate::corpus::Corpus;
 use crate::dropout::Noise;
+use crate::fit::deal;
+use crate::torch::normalised;
 use crate::weights::{Parameter, Role, Weights};
 use crate::{torch, values};
 
@@ -94,13 +96,6 @@ impl Shape {
     }
 }
 
-/// `states` over their root mean square, row by row. The gains of a norm are multiplied into the matrices that follow
-/// it, which are far smaller than a batch.
-fn normalised(states: &Tensor) -> Tensor {
-    let squares = states.norm_scalaropt_dim(2, [1], true).square();
-    states * (squares / states.size()[1] as f64 + EPSILON).rsqrt()
-}
-
 impl Family for Shape {
     const BATCH_TOKENS: usize = 2048;
     const IS_IN_TRANSFORMERS: bool = true;
@@ -160,20 +155,8 @@ impl Family for Shape {
         random.shuffle(&mut sentences);
         sentences.sort_by_key(Range::len);
         let alike = sentences.chunk_by(|a, b| a.len() == b.len());
-        let mut groups: Vec<_> = alike.flat_map(|all| all.chunks((tokens / GROUPS / all[0].len()).max(1))).collect();
-        random.shuffle(&mut groups);
-        // Each batch takes groups up to its even share of the text, but leaves one for each batch to come.
-        let count = (corpus.len() as usize).div_ceil(tokens).min(groups.len());
-        let (mut batches, mut taken) = (vec![Batch::new(); count], 0);
-        for (done, batch) in (1..).zip(&mut batches) {
-            let share = corpus.len() as usize * done / count;
-            while (batch.is_empty() || taken < share) && groups.len() > count - done {
-                let group = groups.pop().unwrap_or_default();
-                taken += group.len() * group[0].len();
-                batch.extend_from_slice(group);
-            }
-        }
-        batches
+        let groups = alike.flat_map(|all| all.chunks((tokens / GROUPS / all[0].len()).max(1))).collect();
+        deal(groups, |group| group.len() * group[0].len(), tokens, random).iter().map(|batch| batch.concat()).collect()
     }
 
     fn logits(&self, weights: &Weights, corpus: &Corpus, batch: &Batch, noise: &mut Noise<'_>) -> Tensor {
@@ -184,20 +167,21 @@ impl Family for Shape {
             let pairs = rows.view([-1, self.heads as i64, self.head_width() / 2, 2]).view_as_complex();
             (pairs * &rotations).view_as_real().flatten(1, -1)
         };
+        // The gains of a norm are multiplied into the matrices that follow it, which are far smaller than a batch.
         let mut states = noise.drop(table.index_select(0, &inputs));
         for layer in 0..self.layers {
             let weight = |part: &str| &weights[&name(layer, part)];
-            let (input, gains) = (normalised(&states), weight("input_layernorm"));
+            let (input, gains) = (normalised(&states, EPSILON), weight("input_layernorm"));
             let [q, k, v] = ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"]
                 .map(|part| input.mm(&(weight(part) * gains).tr()));
             let mixed = self.attend([rotated(q), rotated(k), v], batch);
             states = noise.drop(mixed.mm(&weight("self_attn.o_proj").tr())) + states;
 
-            let (input, gains) = (normalised(&states), weight("post_attention_layernorm"));
+            let (input, gains) = (normalised(&states, EPSILON), weight("post_attention_layernorm"));
             let [gate, up] = ["mlp.gate_proj", "mlp.up_proj"].map(|part| input.mm(&(weight(part) * gains).tr()));
             states = noise.drop((gate.silu() * up).mm(&weight("mlp.down_proj").tr())) + states;
         }
-        normalised(&states).mm(&(table * &weights["model.norm.weight"]).tr())
+        normalised(&states, EPSILON).mm(&(table * &weights["model.norm.weight"]).tr())
     }
 
     /// Llama rotates each column of a head's first half with its match in the second, where training has neighbours.

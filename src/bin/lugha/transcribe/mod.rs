@@ -1,7 +1,6 @@
 //! `lugha transcribe`: speech to text.
 
 mod arguments;
-mod inputs;
 mod output;
 
 use lugha::audio::LogMel;
@@ -10,10 +9,10 @@ use lugha::engine::transcribe::{Event, Transcriber, Transcript};
 use lugha::{Error, ErrorKind};
 
 pub use self::arguments::{Models, RecogniserArguments};
-use self::inputs::Input;
-pub use self::inputs::find;
 use self::output::OutputArguments;
 use crate::common::{Failure, Terminal};
+use crate::shared::recordings::Input;
+pub use crate::shared::recordings::find;
 
 /// Among several recordings, one of this many seconds shows its own progress.
 const LONG: u64 = 120;

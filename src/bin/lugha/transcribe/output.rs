@@ -7,8 +7,8 @@ use lugha::Error;
 use lugha::base::write_file;
 use lugha::engine::transcribe::{Subtitles, Transcript};
 
-use super::inputs::{Input, clash};
 use crate::common::{Failure, Terminal};
+use crate::shared::recordings::{Input, clash};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {

@@ -25,17 +25,8 @@ pub struct Prefix {
     pub language: Option<Language>,
 }
 
-/// The language that `name` stands for, such as "sw", "sw-KE" or "Swahili".
 fn find_language(config: &WhisperConfig, name: &str) -> Result<Language> {
-    let stem = name.trim().split(['-', '_']).next().unwrap_or_default();
-    let (code, token) = config.find_language(name).or_else(|| config.find_language(stem)).ok_or_else(|| {
-        if !config.multilingual {
-            return Error::invalid(format!("this model knows only English, not {name:?}"));
-        }
-        let mut codes: Vec<&str> = config.languages.iter().map(|(code, _)| code.as_str()).collect();
-        codes.sort_unstable();
-        Error::invalid(format!("the model has no language {name:?}; choose the closest of {}", codes.join(" ")))
-    })?;
+    let (code, token) = config.require_language(name)?;
     Ok(Language { code: code.clone(), token: config.multilingual.then_some(*token), probability: None })
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lugha::audio::{EXTENSIONS, Recording};
 use lugha::{Error, Result};
 
-use crate::common::Failure;
+use super::terminal::Failure;
 
 /// A recording that was asked for.
 pub struct Input {
