@@ -26,3 +26,27 @@ pub fn assert_close(actual: f32, expected: f32, tolerance: f32, what: &str) {
 pub fn signal(len: usize, seed: usize) -> Vec<f32> {
     (1000 * seed as u64..).take(len).map(|i| ((i * 7919 + i * i % 1009) % 2003) as f32 / 1001.0 - 1.0).collect()
 }
+
+/// A 16-bit WAV file.
+pub fn wave(samples: &[f32], rate: u32, channels: u16) -> Vec<u8> {
+    let data: Vec<u8> = samples.iter().flat_map(|sample| ((sample * 32768.0).round() as i16).to_le_bytes()).collect();
+    let (size, block) = (data.len() as u32, 2 * channels);
+    let format = [
+        &[1, 0],
+        &channels.to_le_bytes()[..],
+        &rate.to_le_bytes(),
+        &rate.wrapping_mul(block.into()).to_le_bytes(),
+        &block.to_le_bytes(),
+        &[16, 0],
+    ];
+    [
+        b"RIFF",
+        &(size + 36).to_le_bytes()[..],
+        b"WAVEfmt \x10\0\0\0",
+        &format.concat(),
+        b"data",
+        &size.to_le_bytes(),
+        &data,
+    ]
+    .concat()
+}

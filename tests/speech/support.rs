@@ -6,36 +6,14 @@ use std::path::Path;
 use lugha::Result;
 use lugha::audio::Recording;
 
+pub use crate::common::wave;
+
 pub const RATE: u32 = 16_000;
 
 /// A tone that rises from 200 Hz by 200 Hz a second, so that no two moments are alike.
 pub fn sweep(rate: u32, seconds: u32) -> Vec<f32> {
     let level = |time: f64| 0.5 * (TAU * (200.0 * time + 100.0 * time * time)).sin();
     (0..rate * seconds).map(|at| level(f64::from(at) / f64::from(rate)) as f32).collect()
-}
-
-/// A 16-bit WAV file.
-pub fn wave(samples: &[f32], rate: u32, channels: u16) -> Vec<u8> {
-    let data: Vec<u8> = samples.iter().flat_map(|sample| ((sample * 32768.0).round() as i16).to_le_bytes()).collect();
-    let (size, block) = (data.len() as u32, 2 * channels);
-    let format = [
-        &[1, 0],
-        &channels.to_le_bytes()[..],
-        &rate.to_le_bytes(),
-        &rate.wrapping_mul(block.into()).to_le_bytes(),
-        &block.to_le_bytes(),
-        &[16, 0],
-    ];
-    [
-        b"RIFF",
-        &(size + 36).to_le_bytes()[..],
-        b"WAVEfmt \x10\0\0\0",
-        &format.concat(),
-        b"data",
-        &size.to_le_bytes(),
-        &data,
-    ]
-    .concat()
 }
 
 pub fn drain(mut recording: Recording) -> Result<Vec<f32>> {

@@ -16,16 +16,16 @@ use tch::{Device, Kind, Tensor};
 use crate::corpus::Corpus;
 use crate::dropout::{Dropout, Noise};
 use crate::export::Export;
-use crate::fit::Settings;
 use crate::fit::optimizer::{Method, Step, orthogonalised};
+use crate::fit::{Defaults, Settings};
 use crate::models::Family;
 use crate::models::feed_forward::FeedForward;
 use crate::models::transformer::Shape;
 use crate::weights::{Parameter, Role, Weights};
 
-const TEXT: &str = include_str!("../../../examples/data/harbour.txt");
+pub const TEXT: &str = include_str!("../../../examples/data/harbour.txt");
 
-fn parse<T: clap::Args>(options: &str) -> T {
+pub fn parse<T: clap::Args>(options: &str) -> T {
     #[derive(Parser)]
     struct Alone<T: clap::Args> {
         #[command(flatten)]
@@ -34,17 +34,17 @@ fn parse<T: clap::Args>(options: &str) -> T {
     Alone::parse_from(std::iter::once("test").chain(options.split_whitespace())).inner
 }
 
-fn corpus(text: String) -> (Corpus, Arc<Subwords>) {
+pub fn corpus(text: String) -> (Corpus, Arc<Subwords>) {
     let text = [Text::read(Input::new("text", std::io::Cursor::new(text)).unwrap()).unwrap()];
     let tokenizer = Subwords::over(&Segmenter::characters(), text.iter().map(Text::lines)).unwrap();
     (Corpus::read(&text, &tokenizer, "test", &Monitor::default()).unwrap(), Arc::new(tokenizer))
 }
 
-fn noise(shape: &[usize], random: &mut Rng) -> Tensor {
+pub fn noise(shape: &[usize], random: &mut Rng) -> Tensor {
     Parameter::new("", shape, Role::Table(0.4)).initial(random, Device::Cpu)
 }
 
-fn distance(a: &Tensor, b: &Tensor) -> f64 {
+pub fn distance(a: &Tensor, b: &Tensor) -> f64 {
     (a - b).abs().max().double_value(&[])
 }
 
@@ -56,9 +56,8 @@ fn check_parity<F: Family>(family: &F) {
         |Parameter { name, shape, .. }| (name, noise(&Vec::from_iter(shape.iter().map(|&n| n as usize)), random));
     let weights: Weights = family.parameters(width).into_iter().map(drawn).collect();
     let folder = tempfile::tempdir().unwrap();
-    let (file, export) =
-        (folder.path().join("lm.lugha"), Export { tokenizer, precision: Precision::F32, tokenizer_json: None });
-    export.write(&file, family.config(), &family.published(&weights), &Monitor::default()).unwrap();
+    let (file, export) = (folder.path().join("lm.lugha"), Export::over(tokenizer, family.config(), Precision::F32));
+    export.write(&file, &family.published(&weights), &Monitor::default()).unwrap();
     let mut scorer = engine::open(&file, &OpenOptions::default()).unwrap().scorer(&ScorerOptions::default()).unwrap();
 
     let batch = family.batches(&corpus, 600, random).remove(0);
@@ -114,7 +113,8 @@ fn an_epoch_has_each_token_once_in_as_many_batches_as_any_other() {
 #[test]
 fn sgd_and_adamw_step_as_those_of_libtorch_do() {
     for (method, options) in [(Method::Adamw, "--optimizer adamw"), (Method::Sgd, "--optimizer sgd")] {
-        let recipe = parse::<Settings>(&format!("{options} --weight-decay 0.2")).recipe(1);
+        let recipe = parse::<Settings>(&format!("{options} --weight-decay 0.2"))
+            .recipe(&Defaults { batch_tokens: 1, optimizer: Method::Muon });
         let (parameter, random) = (Parameter::new("w", &[5, 7], Role::Matrix(1.0)), &mut Rng::with_seed(1));
         let (mut ours, store) = (noise(&[5, 7], random), nn::VarStore::new(Device::Cpu));
         let theirs = store.root().var_copy("w", &ours);

@@ -23,13 +23,12 @@ use tch::Device;
 
 pub use point::{Metric, Point, Score};
 pub use settings::{Defaults, Recipe, Settings};
-pub use task::{Task, deal};
+pub use task::{Gradients, Task, deal};
 
 use crate::dropout::{Dropout, Noise};
 use crate::weights::{self, Parameter, Weights};
 use interrupt::Interrupt;
 use state::State;
-use task::Gradients;
 
 /// The average weighs step `s` as `s` to about this power, so it spans the last tenth or so of any run.
 const AVERAGE_POWER: f64 = 9.0;

@@ -8,6 +8,8 @@ pub mod network;
 pub mod parallel;
 pub mod pretrained;
 pub mod speech;
+#[cfg(test)]
+mod tests;
 pub mod tuning;
 
 use std::collections::HashSet;
