@@ -18,7 +18,8 @@ fn add(folder: &Folder, fixture: &str) {
 fn recordings() -> Folder {
     let folder = Folder::with(&[("audio/deeper/notes.txt", "")]);
     let mut lines = Vec::new();
-    for (index, &(word, hertz)) in [("la", 300.0), ("mi", 1200.0), ("do", 4000.0)].iter().cycle().take(30).enumerate() {
+    for (index, &(word, hertz)) in [("la", 300.0), ("mi", 1200.0), ("ɗo", 4000.0)].iter().cycle().take(30).enumerate()
+    {
         let step = std::f32::consts::TAU * (hertz + index as f32) / 16_000.0;
         let sound: Vec<f32> = (0..6400).map(|at| (at as f32 * step).sin() * 0.5).collect();
         std::fs::write(folder.path(&format!("audio/deeper/take {index}.WAV")), common::wave(&sound, 16_000, 1))
@@ -52,6 +53,10 @@ fn t5_learns_a_language_with_letters_that_it_lacked() {
     folder.refuses(&format!("{TEXT} --model t5.lugha.hf -o t5.lugha"), 2, "t5.lugha.hf is both read and written");
     folder.refuses(&format!("{TEXT} --model t5.lugha -o again.lugha"), 1, "give t5.lugha.hf");
 
+    std::fs::write(folder.path("odd.txt"), "ŉ").unwrap();
+    let odd = format!("{TEXT} --train odd.txt odd.txt --model t5 --minutes 0 --dev-size 1 -o odd.lugha");
+    folder.refuses(&odd, 0, "4 characters that it lacks: \"'jéʼ\"");
+
     // A SentencePiece model cannot be added to, and the earlier tokenizer.json must not stay beside it.
     add(&folder, "mt5");
     let command = format!("{TEXT} --model mt5 --minutes 0 --restart --dev-size 1 -o t5.lugha");
@@ -71,6 +76,13 @@ fn a_translator_of_our_own_goes_on_to_a_related_language() {
     folder.run(&format!("{TEXT} --model first.lugha.hf --epochs 6 --validate-every 999 -o second.lugha"));
     let [before, after] = ["first", "second"].map(|name| translated(&folder, &format!("--model {name}.lugha"), "chrf"));
     assert!(after > before + 3.0, "{before} and {after}");
+    folder.run("ngram build train.sw --tokenizer second.lugha --order 4 -o lm.lugha");
+    assert!(translated(&folder, "--model second.lugha --lm lm.lugha", "chrf") > before);
+
+    // The wrong way round, it only loses.
+    let swapped = TEXT.replace("train.en train.sw", "train.sw train.en");
+    folder.refuses(&format!("{swapped} --model second.lugha.hf --epochs 3 -o third.lugha"), 0, "has not yet improved");
+    assert_eq!(translated(&folder, "--model third.lugha", "chrf"), after);
 }
 
 #[test]
@@ -84,7 +96,7 @@ fn whisper_learns_to_tell_sounds_apart_and_resumes_exactly() {
         std::fs::write(folder.path("heard.txt"), folder.run(&format!("transcribe --model {model} audio"))).unwrap();
         let heard = String::from_utf8(folder.read("heard.txt")).unwrap();
         assert!(
-            heard.contains("take_0 la\n") && heard.contains("take_1 mi\n") && heard.contains("take_2 do\n"),
+            heard.contains("take_0 la\n") && heard.contains("take_1 mi\n") && heard.contains("take_2 ɗo\n"),
             "{heard}"
         );
     }
@@ -136,6 +148,7 @@ fn what_cannot_be_fine_tuned_is_refused_before_anything_is_written() {
         (speech("audio train.txt --freeze encoder,decoder"), 1, "leaves nothing to train"),
         (speech("audio train.txt --freeze head"), 2, "give embeddings, encoder or decoder"),
         (format!("{text} --model t5 --language sw"), 2, "--language is for Whisper"),
+        ("--model t5 --train audio train.txt --dev audio dev.txt".into(), 2, "this model takes files of text"),
         (format!("{text} --model marian"), 1, "a marian model cannot be fine-tuned"),
         (format!("{text} --model wav2vec2"), 1, "a wav2vec2 model cannot be fine-tuned"),
         (format!("{text} --model nllb"), 1, "language tags"),

@@ -37,7 +37,7 @@ fn pairs_as_people_save_them_in_several_files_and_runs_give_the_same_model() {
             .unwrap();
         std::fs::write(folder.path(&format!("more.{side}")), lines[50..].join("\n") + "\n\n").unwrap();
     }
-    let command = format!("{command} --train more.en more.sw -o saved.lugha");
+    let command = command.replace("--size 70", "--tokenizer clean.lugha") + " --train more.en more.sw -o saved.lugha";
     folder.run(&format!("{command} --epochs 1.3"));
     folder.refuses(&format!("{command} --epochs 3 --label-smoothing 0"), 1, "another --label-smoothing");
     folder.refuses(&format!("{command} --epochs 3"), 0, "resuming");

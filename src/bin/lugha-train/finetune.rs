@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use lugha::base::Monitor;
 use lugha::engine::network::folder;
-use lugha::text::Token;
 use lugha::{Error, Result, neural};
 use serde_json::json;
 
@@ -22,8 +21,8 @@ use crate::shared::sweep::open;
 use crate::shared::terminal::{Failure, Terminal};
 use crate::{torch, values};
 
-const TEXT_BATCH: usize = 1024;
-const SPEECH_BATCH: usize = 6000;
+const TEXT: Defaults = Defaults { batch_tokens: 1024, optimizer: Method::Muon, muon_rate: 0.003 };
+const SPEECH: Defaults = Defaults { batch_tokens: 6000, optimizer: Method::Muon, muon_rate: 0.002 };
 
 #[derive(clap::Args)]
 #[command(mut_arg("train", |train| train.help(
@@ -34,7 +33,11 @@ const SPEECH_BATCH: usize = 6000;
 #[command(mut_arg("label_smoothing", |share| share.default_value("0")))]
 #[command(mut_arg("batch_tokens", |tokens| tokens.help(format!(
     "The tokens in a step, counting the longer side of each pair; a recording counts as 1500 \
-     [default: {TEXT_BATCH} for text, {SPEECH_BATCH} for speech]"
+     [default: {} for text, {} for speech]", TEXT.batch_tokens, SPEECH.batch_tokens
+))))]
+#[command(mut_arg("learning_rate", |rate| rate.help(format!(
+    "The size of a step [default: for muon, {} on text and {} on speech; 0.002 for adamw, 1 for sgd]",
+    TEXT.muon_rate, SPEECH.muon_rate
 ))))]
 #[command(mut_arg("optimizer", |method| {
     method.help("How a gradient becomes a step [default: muon, or adamw with --lora 0]")
@@ -67,7 +70,7 @@ struct Start<'a> {
     /// As the library has it.
     opened: &'a neural::Network,
     new_tokens: i64,
-    batch_tokens: usize,
+    defaults: Defaults,
     device: tch::Device,
 }
 
@@ -99,6 +102,13 @@ impl Arguments {
         if self.language.is_some() {
             return Err(Failure::Usage("--language is for Whisper, and this model takes text".into()));
         }
+        if let Some(folder) = self.data.inputs().find(|path| path.is_dir()) {
+            return Err(Failure::Usage(format!(
+                "{} is a folder, but this model takes files of text",
+                folder.display()
+            )));
+        }
+        model.allow_length(self.data.max_length)?;
         let (train, dev) = (&open(&self.data.train)?, &open(&self.data.dev)?);
         let new_tokens = characters::add_missing(&mut model, train, monitor)?;
         let opened = &model.open(&self.data.output.output)?;
@@ -108,17 +118,14 @@ impl Arguments {
                 .into());
         }
         let examples = Pairs::read([train, dev], opened, &self.data, Metric::Chrf, monitor)?;
-        Ok(self.fit(Start { model, opened, new_tokens, batch_tokens: TEXT_BATCH, device }, examples, monitor)?)
+        Ok(self.fit(Start { model, opened, new_tokens, defaults: TEXT, device }, examples, monitor)?)
     }
 
     fn on_speech(&self, mut model: Pretrained, device: tch::Device, monitor: &Monitor) -> Result<Report, Failure> {
         let opened = &model.open(&self.data.output.output)?;
         let whisper = opened.whisper().ok_or_else(|| Error::bad_input("this is only in part a speech model"))?;
-        let language: Option<Token> = match self.language.as_deref().or(whisper.language.as_deref()) {
-            Some(name) => {
-                let (code, token) = whisper.require_language(name)?;
-                whisper.multilingual.then(|| model.force_language(code).map(|()| *token)).transpose()?
-            }
+        let language = match self.language.as_deref().or(whisper.language.as_deref()) {
+            Some(name) => Some(whisper.require_language(name)?).filter(|_| whisper.multilingual),
             None if whisper.multilingual => {
                 let message =
                     "name the language of the speech with --language; for one that Whisper lacks, the closest";
@@ -126,13 +133,13 @@ impl Arguments {
             }
             None => None,
         };
-        let examples = Utterances::read(&self.data, opened, whisper, language, monitor)?;
-        Ok(self.fit(Start { model, opened, new_tokens: 0, batch_tokens: SPEECH_BATCH, device }, examples, monitor)?)
+        let examples = Utterances::read(&self.data, opened, whisper, language.map(|&(_, token)| token), monitor)?;
+        model.suit(whisper, language.map(|(code, _)| code.as_str()), &examples[0])?;
+        Ok(self.fit(Start { model, opened, new_tokens: 0, defaults: SPEECH, device }, examples, monitor)?)
     }
 
     fn fit<E: Examples>(&self, start: Start<'_>, [train, dev]: [E; 2], monitor: &Monitor) -> Result<Report> {
-        let Start { model: Pretrained { weights, export, checksum, .. }, opened, new_tokens, batch_tokens, device } =
-            start;
+        let Start { model: Pretrained { weights, export, checksum, .. }, opened, new_tokens, defaults, device } = start;
         let network = Network::new(opened, &export.config)?;
         let weights = weights.into_iter().map(|(name, tensor)| (name, tensor.to(device))).collect();
         let frozen = std::collections::BTreeSet::from_iter(self.freeze.iter().map(Frozen::to_string));
@@ -144,7 +151,7 @@ impl Arguments {
             dev,
             data: &self.data,
             // Orthogonalising the steps of whole matrices would cost more than a small batch does.
-            defaults: Defaults { batch_tokens, optimizer: if self.lora > 0 { Method::Muon } else { Method::Adamw } },
+            defaults: if self.lora > 0 { defaults } else { Defaults { optimizer: Method::Adamw, ..defaults } },
             identity: json!({"kind of model": "fine-tuned", "model": checksum, "lora": self.lora, "freeze": frozen}),
             device,
         };

@@ -113,8 +113,11 @@ fn an_epoch_has_each_token_once_in_as_many_batches_as_any_other() {
 #[test]
 fn sgd_and_adamw_step_as_those_of_libtorch_do() {
     for (method, options) in [(Method::Adamw, "--optimizer adamw"), (Method::Sgd, "--optimizer sgd")] {
-        let recipe = parse::<Settings>(&format!("{options} --weight-decay 0.2"))
-            .recipe(&Defaults { batch_tokens: 1, optimizer: Method::Muon });
+        let recipe = parse::<Settings>(&format!("{options} --weight-decay 0.2")).recipe(&Defaults {
+            batch_tokens: 1,
+            optimizer: Method::Muon,
+            muon_rate: 1.0,
+        });
         let (parameter, random) = (Parameter::new("w", &[5, 7], Role::Matrix(1.0)), &mut Rng::with_seed(1));
         let (mut ours, store) = (noise(&[5, 7], random), nn::VarStore::new(Device::Cpu));
         let theirs = store.root().var_copy("w", &ours);

@@ -29,10 +29,14 @@ use crate::{fit, torch, values};
 const NAMES: Names = Names::M2m100;
 /// The longest sentence that a model takes, unless it was trained on longer ones.
 const POSITIONS: usize = 1024;
+const DEFAULTS: Defaults = Defaults { batch_tokens: 4096, optimizer: Method::Muon, muon_rate: 0.01 };
 
 #[derive(clap::Args)]
 #[command(mut_arg("batch_tokens", |tokens| {
-    tokens.help("The tokens in a step, counting the longer side of each pair [default: 4096]")
+    tokens.help(format!("The tokens in a step, counting the longer side of each pair [default: {}]", DEFAULTS.batch_tokens))
+}))]
+#[command(mut_arg("learning_rate", |rate| {
+    rate.help(format!("The size of a step [default: {} for muon, 0.002 for adamw, 1 for sgd]", DEFAULTS.muon_rate))
 }))]
 #[command(mut_arg("dropout", |dropout| dropout.default_value("0.1")))]
 #[command(mut_arg("warm_up", |steps| steps.default_value("100")))]
@@ -159,7 +163,7 @@ impl Arguments {
         let segmenter = segmenter(self.tokenizer.as_deref(), self.kind.method().0, self.size, train, monitor)?;
         let tokenizer = Arc::new(Subwords::over(&segmenter, train.iter().map(|text| text.lines()))?);
         let parameters = shape.parameters(tokenizer.vocabulary().len());
-        fit::check_memory(&parameters, 0)?;
+        fit::check_memory(&parameters, 0, false)?;
 
         let mut export =
             Export::over(tokenizer, shape.config(POSITIONS.max(data.max_length + 1)), data.output.precision);
@@ -181,7 +185,7 @@ impl Arguments {
             train: train_pairs,
             dev: dev_pairs,
             data,
-            defaults: Defaults { batch_tokens: 4096, optimizer: Method::Muon },
+            defaults: DEFAULTS,
             identity,
             device,
         };

@@ -72,8 +72,8 @@ impl Segmenter {
         Self(Arc::new(Kind::Characters))
     }
 
-    /// Reads a file that [`Self::parse`] takes, or the tokeniser in a `.lugha` n-gram or in a network that was trained
-    /// over one. The path `characters` stands for [`Self::characters`].
+    /// Reads a file that [`Self::parse`] takes, or the tokeniser in a `.lugha` n-gram or network.
+    /// The path `characters` stands for [`Self::characters`].
     pub fn open(path: &Path) -> Result<Self> {
         if path == "characters" {
             return Ok(Self::characters());
@@ -93,8 +93,7 @@ impl Segmenter {
     fn of_model(container: &Container) -> Result<Self> {
         #[cfg(feature = "subwords")]
         if let Ok(own) = Subwords::load(container, "tokenizer") {
-            let foreign = || Error::bad_input("this network is not from lugha-train; give its tokeniser's own file");
-            return own.segmenter()?.cloned().ok_or_else(foreign);
+            return Self::from_definition(own.definition());
         }
         Self::load(container)?.ok_or_else(|| Error::bad_input("this model was not built with --tokenizer"))
     }

@@ -53,8 +53,9 @@ pub fn svg(points: &[Point], measure: &str) -> String {
     let line = |points: &[Point], value: fn(&Point) -> Option<f64>| -> Line {
         points.iter().filter_map(|point| Some((point.epochs, value(point)?))).collect()
     };
+    let mut train = line(points, |point| point.train);
     // The first training loss is a mean that starts from ignorance, and would flatten the rest.
-    let train = line(&points[usize::from(points.len() > 2)..], |point| Some(point.train));
+    train.drain(..usize::from(train.len() > 2));
     let dev = line(points, |point| Some(point.dev));
     let scores = line(points, |point| Some(point.score?.percent));
     let best = (0..points.len()).min_by(|&a, &b| points[a].compare(&points[b])).unwrap_or(0);

@@ -86,14 +86,19 @@ fn clock(seconds: f64) -> String {
 }
 
 /// Fails if the host has no room to train `parameters`, beside so many `activations`.
-pub fn check_memory(parameters: &[Parameter], activations: u64) -> Result<()> {
+pub fn check_memory(parameters: &[Parameter], activations: u64, is_pretrained: bool) -> Result<()> {
     // The weights, two moments, the average and the best; their copies for a checkpoint; and the gradients.
     let needed = 4 * (11 * parameters.iter().map(Parameter::len).sum::<u64>() + activations);
     if needed <= available_memory() {
         return Ok(());
     }
     let [needed, free] = [needed, available_memory()].map(|bytes| bytes as f64 / 1e9);
-    let remedy = "train a smaller network, or lower --batch-tokens";
+    let remedy = match is_pretrained {
+        true => {
+            "train less of it with --lora or --freeze, lower --batch-tokens for text, or start from a smaller model"
+        }
+        false => "train a smaller network, or lower --batch-tokens",
+    };
     let message = format!("training needs about {needed:.1} GB of memory, and {free:.1} are free; {remedy}");
     Err(Error::new(ErrorKind::OutOfMemory, message))
 }
@@ -135,7 +140,8 @@ impl<'a, T: Task> Run<'a, T> {
         monitor: &'a Monitor,
     ) -> Result<Self> {
         let (mut recipe, parameters) = (settings.recipe(&task.defaults()), task.parameters());
-        check_memory(&parameters, if device == Device::Cpu { task.activations(recipe.batch_tokens) } else { 0 })?;
+        let activations = if device == Device::Cpu { task.activations(recipe.batch_tokens) } else { 0 };
+        check_memory(&parameters, activations, task.pretrained_from().is_some())?;
         let epoch = (0, task.epoch(recipe.batch_tokens, &mut generator(recipe.seed, "epoch", 0)));
         recipe.validate_every.get_or_insert((epoch.1.len() as u64).clamp(10, 2000));
         let mut identity = task.identity();
@@ -173,6 +179,13 @@ impl<'a, T: Task> Run<'a, T> {
     fn train(&mut self) -> Result<Option<Stop>> {
         let interrupt = Interrupt::put_off();
         let (started, before, mut saved) = (Instant::now(), self.state.record.seconds, Instant::now());
+        // What training has to beat.
+        if self.task.pretrained_from().is_some() && self.state.record.curve.is_empty() {
+            let point = self.validate()?.ok_or_else(|| Error::bad_input("the model to start from gives no numbers"))?;
+            self.add(point)?;
+            self.state.record.seconds = started.elapsed().as_secs_f64();
+            self.state.record.validation_seconds = self.state.record.seconds;
+        }
         loop {
             let record = &self.state.record;
             // Time is kept back for the last validation.
@@ -222,7 +235,9 @@ impl<'a, T: Task> Run<'a, T> {
             Gradients::of(*task, parameters, weights, &epoch.1[(steps % epoch_steps) as usize], noise)?;
         let norm = optimizer::norm(&gradients);
 
-        let (first, smoothed) = if steps == 0 { (loss, loss) } else { (record.first_loss, record.smoothed_loss) };
+        // One batch's loss may be near zero under a pretrained model, and the next one's far from it.
+        let ignorant = task.pretrained_from().map_or(loss, |guessing| guessing.max(loss));
+        let (first, smoothed) = if steps == 0 { (ignorant, loss) } else { (record.first_loss, record.smoothed_loss) };
         let smoothed = 0.9 * smoothed + 0.1 * loss;
         if !(smoothed + norm).is_finite() || smoothed > 3.0 * first + 1.0 {
             return Ok(false);
@@ -248,7 +263,7 @@ impl<'a, T: Task> Run<'a, T> {
     fn validate(&self) -> Result<Option<Point>> {
         let State { record, average, .. } = &self.state;
         let (dev, score) = self.task.validate(average, self.recipe.batch_tokens, self.monitor)?;
-        let train = self.task.measure_of(record.recent.0 / record.recent.1 as f64);
+        let train = (record.recent.1 > 0).then(|| self.task.measure_of(record.recent.0 / record.recent.1 as f64));
         Ok(dev.is_finite().then_some(Point { epochs: self.epochs(), seconds: record.seconds, train, dev, score }))
     }
 
@@ -267,10 +282,13 @@ impl<'a, T: Task> Run<'a, T> {
         record.recent = (0.0, 0);
         record.curve.push(point);
         let (Point { epochs, train, dev, score, .. }, left) = (point, clock(self.seconds_left()));
-        let (measure, score) = (T::MEASURE, score.map(|score| format!(", {score}")).unwrap_or_default());
-        self.monitor.note(format_args!(
-            "epoch {epochs:.1}: train {train:.4}, dev {dev:.4} {measure}{score}; at most {left} left"
-        ));
+        let dev = format!("dev {dev:.4} {}{}", T::MEASURE, score.map(|score| format!(", {score}")).unwrap_or_default());
+        match train {
+            Some(train) => {
+                self.monitor.note(format_args!("epoch {epochs:.1}: train {train:.4}, {dev}; at most {left} left"))
+            }
+            None => self.monitor.note(format_args!("before training: {dev}")),
+        }
         self.draw(&self.state.record.curve)
     }
 
@@ -290,12 +308,16 @@ impl<'a, T: Task> Run<'a, T> {
         let Some((stop, (best, weights))) = stop.zip(chosen) else {
             let (step, salvaged) = (record.steps + 1, &self.places.salvaged);
             let mut message = format!("the loss diverged at step {step}, so train again with a lower --learning-rate");
-            if let Some((_, weights)) = chosen {
+            if let Some((Point { train: Some(_), .. }, weights)) = chosen {
                 export(weights, salvaged)?;
                 message += &format!("; {} has the best weights from before that", salvaged.display());
             }
             return Err(Error::invalid(message));
         };
+        if best.train.is_none() {
+            self.monitor
+                .warn("training has not yet improved on the model that it started from, so that one is written");
+        }
         export(weights, &self.places.model)?;
         let report = Report {
             stop,

@@ -51,8 +51,8 @@ impl fmt::Display for Score {
 pub struct Point {
     pub epochs: f64,
     pub seconds: f64,
-    /// The mean loss since the point before, with dropout, of the weights being trained.
-    pub train: f64,
+    /// The mean loss since the point before, with dropout, of the weights being trained. A pretrained model's start has none.
+    pub train: Option<f64>,
     /// The loss of the averaged weights.
     pub dev: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]

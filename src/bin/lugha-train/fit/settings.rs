@@ -75,6 +75,8 @@ pub struct Recipe {
 pub struct Defaults {
     pub batch_tokens: usize,
     pub optimizer: Method,
+    /// The learning rate for Muon.
+    pub muon_rate: f64,
 }
 
 impl Settings {
@@ -83,7 +85,7 @@ impl Settings {
         let (learning_rate, weight_decay, clip) = match optimizer {
             Method::Sgd => (1.0, 0.0, 0.25),
             Method::Adamw => (0.002, 0.2, 1.0),
-            Method::Muon => (0.005, 0.2, 1.0),
+            Method::Muon => (defaults.muon_rate, 0.2, 1.0),
         };
         Recipe {
             optimizer,

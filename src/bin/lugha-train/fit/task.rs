@@ -19,6 +19,11 @@ pub trait Task {
 
     fn defaults(&self) -> Defaults;
 
+    /// If the network starts from one that has been trained: the loss that guessing would have.
+    fn pretrained_from(&self) -> Option<f64> {
+        None
+    }
+
     /// An object that tells this task from any other. A key is an option's name, or words if it has a space.
     fn identity(&self) -> Value;
 

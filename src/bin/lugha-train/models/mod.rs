@@ -75,7 +75,7 @@ impl<F: Family> Task for Modelling<'_, F> {
     const MEASURE: &'static str = "bits per character";
 
     fn defaults(&self) -> Defaults {
-        Defaults { batch_tokens: F::BATCH_TOKENS, optimizer: Method::Muon }
+        Defaults { batch_tokens: F::BATCH_TOKENS, optimizer: Method::Muon, muon_rate: 0.005 }
     }
 
     fn identity(&self) -> Value {

@@ -10,6 +10,7 @@ use lugha::text::Tokenizer;
 use lugha::text::subwords::Subwords;
 use serde_json::{Value, json};
 use tch::{Device, Tensor};
+use unicode_normalization::UnicodeNormalization;
 
 use super::parallel::each_pair;
 use super::pretrained::Pretrained;
@@ -25,7 +26,10 @@ fn missing(tokenizer: &Subwords, texts: &[Text]) -> Result<Vec<String>> {
         letters.extend(sides.iter().flat_map(|side| side.chars()));
         Ok(())
     })?;
-    for letter in letters.into_iter().map(String::from) {
+    // The tokeniser sees `ŉ` as `ʼn`, and so it is the apostrophe that it lacks.
+    for letter in
+        BTreeSet::from_iter(letters.into_iter().flat_map(|letter| std::iter::once(letter).nfkc().map(String::from)))
+    {
         let mut tokens = Vec::new();
         tokenizer.encode(&letter, &mut tokens)?;
         if tokenizer.unknown().is_some_and(|unknown| tokens.contains(&unknown)) {

@@ -159,6 +159,10 @@ impl<E: Examples> Task for Learning<'_, E> {
         self.defaults
     }
 
+    fn pretrained_from(&self) -> Option<f64> {
+        (self.tuning.pretrained_len() > 0).then(|| (self.network.stacks[names::DECODER].vocabulary as f64).ln())
+    }
+
     fn identity(&self) -> Value {
         let sum = |examples| format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&checksums(examples))));
         let mut identity = self.identity.clone();

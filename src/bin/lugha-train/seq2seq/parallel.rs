@@ -65,6 +65,7 @@ fn read(texts: &[Text], network: &Network, max_length: usize, is_dev: bool, moni
     let (direction, info) = (network.direction(None, None)?, network.info());
     let most = [network.max_source_length(), info.max_length].into_iter().flatten().fold(max_length, usize::min);
     let (mut pairs, mut halves, mut long, mut unwritable) = (Vec::new(), 0, 0, 0);
+    let mut example = None;
     each_pair(texts, |[source, target]| {
         if source.is_empty() || target.is_empty() {
             halves += usize::from(source != target);
@@ -80,6 +81,7 @@ fn read(texts: &[Text], network: &Network, max_length: usize, is_dev: bool, moni
             long += 1;
         } else if !is_dev && info.unknown.is_some_and(|unknown| tokens[1].contains(&unknown)) {
             unwritable += 1;
+            example.get_or_insert_with(|| target.to_owned());
         } else {
             let text = is_dev.then(|| Box::new([source, target].map(String::from)));
             pairs.push(Pair { tokens: tokens.map(Vec::into_boxed_slice), text });
@@ -88,9 +90,11 @@ fn read(texts: &[Text], network: &Network, max_length: usize, is_dev: bool, moni
     })?;
     let (role, all) = (if is_dev { "dev" } else { "training" }, pairs.len() + halves + long + unwritable);
     let too_long = format!("have over {most} tokens on a side");
-    for (count, why) in
-        [(halves, "have a blank side"), (long, &too_long), (unwritable, "have a character that the model cannot write")]
-    {
+    let unknown = format!(
+        "have a character that the model cannot write, as in {:.80}; only a tokenizer.json can be given new ones",
+        format!("{:?}", example.unwrap_or_default())
+    );
+    for (count, why) in [(halves, "have a blank side"), (long, &too_long), (unwritable, &unknown)] {
         if count > 0 {
             monitor.warn(format_args!("{count} of the {all} {role} pairs are left out, as they {why}"));
         }

@@ -1,17 +1,18 @@
 //! A Hugging Face folder, as the start of fine-tuning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
 
 use lugha::base::{Monitor, Precision, available_memory};
-use lugha::neural::{Checkpoint, read_tensors};
-use lugha::text::read_to_string;
+use lugha::neural::{Checkpoint, WhisperConfig, read_tensors};
+use lugha::text::{Token, read_to_string};
 use lugha::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 use tch::Tensor;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::Examples;
 use super::names::Names;
 use crate::export::{COMPANIONS, Export};
 use crate::weights::Weights;
@@ -40,6 +41,10 @@ fn read_weights(folder: &Path) -> Result<(Weights, String)> {
         weights.insert(name.strip_prefix("model.").unwrap_or(&name).into(), tensor);
     }
     Ok((weights, format!("{:016x}", checksum.digest())))
+}
+
+fn remove(file: &mut Value, keys: &[&str]) {
+    file.as_object_mut().into_iter().for_each(|file| file.retain(|key, _| !keys.contains(&key.as_str())));
 }
 
 impl Pretrained {
@@ -77,8 +82,7 @@ impl Pretrained {
         weights.insert(names.table().into(), table.shallow_clone());
 
         // The result has one task, and is saved in f32.
-        let stale = ["_name_or_path", "task_specific_params", "torch_dtype", "dtype"];
-        config.as_object_mut().into_iter().for_each(|config| config.retain(|key, _| !stale.contains(&key.as_str())));
+        remove(&mut config, &["_name_or_path", "task_specific_params", "torch_dtype", "dtype"]);
         Ok(Self { names, weights, export: Export { config, files, tokenizer: None, precision }, checksum })
     }
 
@@ -88,14 +92,48 @@ impl Pretrained {
         self.export.files.get(name).map(parse).transpose().map_err(|cause| Error::bad_input(cause).at(name))
     }
 
-    /// Makes Whisper transcribe the language `code` unless it is told otherwise.
-    pub fn force_language(&mut self, code: &str) -> Result<()> {
+    /// Has `change` edit the settings of searches, which an older model has in its `config.json`.
+    fn change_search(&mut self, change: impl Fn(&mut Value)) -> Result<()> {
         let mut search = self.json("generation_config.json")?.unwrap_or_else(|| self.export.config.clone());
-        (search["language"], search["task"]) = (json!(code), json!("transcribe"));
-        for file in [&mut search, &mut self.export.config] {
-            file.as_object_mut().map(|file| file.remove("forced_decoder_ids"));
-        }
+        change(&mut search);
         self.export.set_json("generation_config.json", &search);
+        Ok(())
+    }
+
+    /// Lets a translator with a limit on its output write at least `tokens`.
+    pub fn allow_length(&mut self, tokens: usize) -> Result<()> {
+        self.change_search(|search| {
+            if let Some(most) = search["max_new_tokens"].as_u64().or(search["max_length"].as_u64()) {
+                search["max_new_tokens"] = most.max(tokens as u64).into();
+                remove(search, &["max_length"]);
+            }
+        })
+    }
+
+    /// Makes Whisper transcribe `language` unless it is told otherwise, and lifts its bans on the tokens of `examples`.
+    /// Those fall on much punctuation, and on any first letter, such as ɓ, that follows a space of its own.
+    pub fn suit(&mut self, whisper: &WhisperConfig, language: Option<&str>, examples: &impl Examples) -> Result<()> {
+        let targets = || (0..examples.len()).map(|index| examples.target(index));
+        let without = |banned: &[Token], used: HashSet<&Token>| {
+            Vec::from_iter(banned.iter().copied().filter(|token| !used.contains(token)))
+        };
+        let mut settings = json!({
+            "suppress_tokens": without(&whisper.suppress, targets().flatten().collect()),
+            "begin_suppress_tokens": without(&whisper.begin_suppress, targets().flat_map(<[_]>::first).collect()),
+            "no_timestamps_token_id": whisper.no_timestamps,
+            "is_multilingual": whisper.multilingual,
+        });
+        if let Some(language) = language {
+            let tokens = whisper.languages.iter().map(|(code, token)| (format!("<|{code}|>"), *token));
+            (settings["language"], settings["lang_to_id"]) = (json!(language), tokens.collect());
+            settings["task"] = json!("transcribe");
+            settings["task_to_id"] = json!({"transcribe": whisper.transcribe, "translate": whisper.translate});
+        }
+        self.change_search(|search| {
+            remove(search, &["forced_decoder_ids"]);
+            settings.as_object().into_iter().flatten().for_each(|(key, value)| search[key] = value.clone());
+        })?;
+        remove(&mut self.export.config, &["forced_decoder_ids", "suppress_tokens", "begin_suppress_tokens"]);
         Ok(())
     }
 

@@ -8,7 +8,6 @@ use fastrand::Rng;
 use lugha::audio::{LogMel, Recording};
 use lugha::base::Monitor;
 use lugha::engine::network::Speech;
-use lugha::engine::sweep::Text;
 use lugha::engine::transcribe::{Settings, Transcriber};
 use lugha::lm::Model;
 use lugha::metrics::{Errors, Transcripts, character_errors, normalise};
@@ -50,7 +49,7 @@ fn samples(path: &Path, most: usize) -> Result<Vec<f32>> {
 }
 
 /// Each transcript with its recording, which is somewhere in `folder`. Recordings that have none are passed over.
-fn matched(folder: &PathBuf, transcripts: &Text) -> Result<Vec<(PathBuf, String)>, Failure> {
+fn matched(folder: &PathBuf, transcripts: &PathBuf) -> Result<Vec<(PathBuf, String)>, Failure> {
     if !folder.is_dir() {
         let usage = "Whisper learns from a folder of recordings, and a file of `ID TEXT` lines";
         return Err(Error::bad_input(format!("{} is no folder; {usage}", folder.display())).into());
@@ -59,7 +58,7 @@ fn matched(folder: &PathBuf, transcripts: &Text) -> Result<Vec<(PathBuf, String)
     recordings::find(std::slice::from_ref(folder))?
         .into_iter()
         .for_each(|one| by_id.entry(one.id).or_default().push(one.path));
-    let lines = transcripts.lines()?;
+    let lines = open(std::slice::from_ref(transcripts))?[0].lines()?;
     let name = lines.name().to_owned();
     let find = |(id, text): (&str, &str)| match by_id.get(id).map_or(&[][..], Vec::as_slice) {
         [path] => Ok((path.clone(), text.to_owned())),
@@ -112,7 +111,7 @@ impl Utterances {
     ) -> Result<(), Failure> {
         let mut listed = Vec::new();
         for pair in paths.chunks(2) {
-            listed.extend(matched(&pair[0], &open(&pair[1..])?[0])?);
+            listed.extend(matched(&pair[0], &pair[1])?);
         }
         let (info, count, mut blank, mut long) = (network.info(), listed.len(), 0, 0);
         for (done, (path, text)) in (0..).zip(listed) {

@@ -85,7 +85,7 @@ fn learning<'a>(
     tuning: impl FnOnce(&Network) -> Tuning,
 ) -> Learning<'a, Drawn<false>> {
     let (network, [train, dev]) = (Network::new(opened, &export.config).unwrap(), [opened; 2].map(Drawn::for_network));
-    let (defaults, identity) = (Defaults { batch_tokens: 1, optimizer: Method::Sgd }, Value::Null);
+    let (defaults, identity) = (Defaults { batch_tokens: 1, optimizer: Method::Sgd, muon_rate: 1.0 }, Value::Null);
     Learning { tuning: tuning(&network), network, export, train, dev, data, defaults, identity, device: Device::Cpu }
 }
 
@@ -258,7 +258,7 @@ fn the_score_picks_the_best_point_and_either_figure_shows_a_gain() {
     let point = |dev, metric, percent| Point {
         epochs: 0.0,
         seconds: 0.0,
-        train: 0.0,
+        train: None,
         dev,
         score: Some(Score { metric, percent }),
     };
