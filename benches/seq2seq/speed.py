@@ -39,6 +39,7 @@ def joeynmt(bench: Bench, model: Path) -> tuple[int, int, float]:
     }
     training: dict[str, Any] = {"optimizer": "adam", "learning_rate": 0.002, "clip_grad_norm": 1.0, "epochs": 1}
     training |= {"batch_type": "token", "batch_size": BATCH_TOKENS, "label_smoothing": SMOOTHING, "overwrite": True}
+    training["scheduling"] = "warmupinversesquareroot"
     settings = {
         "name": "race",
         "model_dir": str(bench.work / "joeynmt"),
@@ -71,7 +72,7 @@ def main() -> None:
         write(bench.work / f"cut.{side}", bench.lugha("tokenizer", "encode", tokenizer, train[-1]).splitlines())
     row("Target tokens/s", "Lugha, as it is by default", "JoeyNMT with Adam", "Ratio")
     for width in bench.options.widths:
-        options = ["--quiet", "--restart", "--epochs", 1, "--tokenizer", tokenizer, "--width", width]
+        options = ["--quiet", "--restart", "--epochs", 1, "--tokenizer", tokenizer, "--width", width, "--copies", 0]
         options += ["--batch-tokens", BATCH_TOKENS, "--dropout", DROPOUT, "--label-smoothing", SMOOTHING]
         turns = []
         for _ in range(TURNS):

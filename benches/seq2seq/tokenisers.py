@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("--language", choices=PUBLISHED, default="zu")
     parser.add_argument("--kinds", nargs="+", choices=PUBLISHED["zu"], default=list(PUBLISHED["zu"]))
     parser.add_argument("--minutes", type=float, default=20, help="for each kind; a later run may give more")
+    parser.add_argument("--fuse", action="store_true", help="also fuse an n-gram into the SentencePiece model")
     bench = Bench("tokenisers", parser)
     language = bench.options.language
     train, dev, test = (parallel(language, part) for part in ("train", "dev", "test"))
@@ -47,7 +48,7 @@ def main() -> None:
         scores, once = bench.translated(name, model, test), distinct(bench, test, bench.work / f"{name}.txt")
         on_dev = report["best"]["score"]["percent"]
         row(f"{kind} {size:,}", spent(report), on_dev, scores["BLEU"], once, scores["chrF"], published)
-        if kind != "sentencepiece-bpe":
+        if kind != "sentencepiece-bpe" or not bench.options.fuse:
             continue
         # The length penalty is tuned without the n-gram too, so that its gain is not put down to that.
         lm, settings = bench.work / f"{language}.ngram.lugha", bench.work / f"{language}.toml"

@@ -117,7 +117,7 @@ impl Arguments {
                 .at(self.model.display())
                 .into());
         }
-        let examples = Pairs::read([train, dev], opened, &self.data, Metric::Chrf, monitor)?;
+        let examples = Pairs::read([train, dev], opened, &self.data, 0.0, Metric::Chrf, monitor)?;
         Ok(self.fit(Start { model, opened, new_tokens, defaults: TEXT, device }, examples, monitor)?)
     }
 

@@ -58,6 +58,9 @@ pub struct Arguments {
     /// The beam that validation searches with, and the model's default
     #[arg(long, default_value_t = 5, value_parser = values::count(1..=256), value_name = "N")]
     beam: usize,
+    /// Made-up pairs to add, as a share of the real ones, which teach the model to copy names and numbers
+    #[arg(long, default_value_t = 0.2, value_parser = values::share, value_name = "X")]
+    copies: f64,
     #[command(flatten)]
     shape: Shape,
     #[command(flatten)]
@@ -171,7 +174,7 @@ impl Arguments {
         let untrained =
             parameters.iter().map(|one| (one.name.clone(), one.initial(&mut Rng::with_seed(0), Device::Cpu)));
         let opened = export.open(&data.output.output, &NAMES.published(untrained.collect()))?;
-        let [train_pairs, dev_pairs] = Pairs::read([train, dev], &opened, data, Metric::Bleu, monitor)?;
+        let [train_pairs, dev_pairs] = Pairs::read([train, dev], &opened, data, self.copies, Metric::Bleu, monitor)?;
         export.add_tokenizer(Subwords::END, dev, monitor)?;
 
         let [layers, decoder_layers] = shape.layers();

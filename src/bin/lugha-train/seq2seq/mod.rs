@@ -2,6 +2,7 @@
 
 pub mod batches;
 pub mod characters;
+mod copies;
 pub mod head;
 pub mod names;
 pub mod network;

@@ -14,6 +14,7 @@ use lugha::text::{Token, nfc, without_markers};
 use lugha::{Error, Result};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::copies::Copies;
 use super::{Data, Examples, Source};
 use crate::fit::{Metric, Score};
 
@@ -47,44 +48,59 @@ pub struct Pairs {
 }
 
 impl Pairs {
-    /// The training and the dev pairs of `texts`, in the tokens of `network`.
+    /// The training and the dev pairs of `texts`, in the tokens of `network`. The training pairs get that share of
+    /// `copies` on top: see [`Copies`].
     pub fn read(
         texts: [&[Text]; 2],
         network: &Network,
         data: &Data,
+        copies: f64,
         metric: Metric,
         monitor: &Monitor,
     ) -> Result<[Self; 2]> {
-        let train = read(texts[0], network, data.max_length, false, monitor)?;
-        let dev = data.sample(read(texts[1], network, data.max_length, true, monitor)?);
+        let train = read(texts[0], network, data.max_length, Part::Train { copies }, monitor)?;
+        let dev = data.sample(read(texts[1], network, data.max_length, Part::Dev, monitor)?);
         Ok([train, dev].map(|pairs| Self { pairs, prompt: [network.start_token()], metric }))
     }
 }
 
-fn read(texts: &[Text], network: &Network, max_length: usize, is_dev: bool, monitor: &Monitor) -> Result<Vec<Pair>> {
-    let (direction, info) = (network.direction(None, None)?, network.info());
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Train { copies: f64 },
+    Dev,
+}
+
+fn read(texts: &[Text], network: &Network, max_length: usize, part: Part, monitor: &Monitor) -> Result<Vec<Pair>> {
+    let (direction, info, is_dev) = (network.direction(None, None)?, network.info(), part == Part::Dev);
     let most = [network.max_source_length(), info.max_length].into_iter().flatten().fold(max_length, usize::min);
+    // Both sides have one tokeniser, and end alike. `None` if either is too long.
+    let encode = |sides: [&str; 2]| -> Result<Option<[Box<[Token]>; 2]>> {
+        let mut tokens = [Vec::new(), Vec::new()];
+        if sides.iter().all(|side| side.len() / BYTES_PER_TOKEN <= most) {
+            sides.iter().zip(&mut tokens).try_for_each(|(side, own)| direction.encode_source(side, own))?;
+        }
+        Ok(tokens.iter().all(|side| (1..=most).contains(&side.len())).then(|| tokens.map(Vec::into_boxed_slice)))
+    };
+    let share = if let Part::Train { copies } = part { copies } else { 0.0 };
     let (mut pairs, mut halves, mut long, mut unwritable) = (Vec::new(), 0, 0, 0);
-    let mut example = None;
-    each_pair(texts, |[source, target]| {
+    let (mut example, mut copies) = (None, Copies::default());
+    each_pair(texts, |sides @ [source, target]| {
         if source.is_empty() || target.is_empty() {
             halves += usize::from(source != target);
             return Ok(());
         }
-        let mut tokens = [Vec::new(), Vec::new()];
-        if source.len().max(target.len()) / BYTES_PER_TOKEN <= most {
-            direction.encode_source(source, &mut tokens[0])?;
-            // Both sides have one tokeniser, and end alike.
-            direction.encode_source(target, &mut tokens[1])?;
-        }
-        if tokens.iter().any(|side| !(1..=most).contains(&side.len())) {
-            long += 1;
-        } else if !is_dev && info.unknown.is_some_and(|unknown| tokens[1].contains(&unknown)) {
-            unwritable += 1;
-            example.get_or_insert_with(|| target.to_owned());
-        } else {
-            let text = is_dev.then(|| Box::new([source, target].map(String::from)));
-            pairs.push(Pair { tokens: tokens.map(Vec::into_boxed_slice), text });
+        match encode(sides)? {
+            None => long += 1,
+            Some(tokens) if !is_dev && info.unknown.is_some_and(|unknown| tokens[1].contains(&unknown)) => {
+                unwritable += 1;
+                example.get_or_insert_with(|| target.to_owned());
+            }
+            Some(tokens) => {
+                pairs.push(Pair { tokens, text: is_dev.then(|| Box::new(sides.map(String::from))) });
+                if share > 0.0 {
+                    copies.see(sides);
+                }
+            }
         }
         monitor.progress("reading pairs", pairs.len() as u64, None)
     })?;
@@ -98,6 +114,9 @@ fn read(texts: &[Text], network: &Network, max_length: usize, is_dev: bool, moni
         if count > 0 {
             monitor.warn(format_args!("{count} of the {all} {role} pairs are left out, as they {why}"));
         }
+    }
+    for [source, target] in copies.make((share * pairs.len() as f64) as usize) {
+        pairs.extend(encode([&source, &target])?.map(|tokens| Pair { tokens, text: None }));
     }
     if pairs.is_empty() { Err(Error::bad_input(format!("there are no {role} pairs"))) } else { Ok(pairs) }
 }
