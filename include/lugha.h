@@ -14,7 +14,8 @@
 //     lugha_decoder_     turn a CTC model's output into words; lugha_stream_ as frames arrive
 //     lugha_translator_  translate, with a language model fused in
 //     lugha_transcriber_ turn speech into text with a lugha_speech_model; lugha_live_ as it is spoken
-//     lugha_result_      what decoding and translation give back
+//     lugha_rescorer_    rescore the n-best lists and lattices of Kaldi, HTK and Moses
+//     lugha_result_      what decoding, translation and rescoring give back
 //
 // Errors    A call that can fail returns a lugha_status. Its last argument may be NULL; if not, it is
 //           set to NULL or to an error, which you free. A handle that was to be made is set to NULL.
@@ -126,6 +127,16 @@ typedef enum {
     LUGHA_LAYOUT_COMPACT = 1,
 } lugha_layout;
 
+// What a bridge is fused with. It decides what a model over words adds for each word, and charges for unknown ones.
+typedef enum {
+    // A model that knows no language, such as a CTC model: known words get their own scores.
+    LUGHA_PARTNER_ACOUSTIC = 0,
+    // A translation model, as in `lugha translate`, where the bridge's weight is 0.15.
+    LUGHA_PARTNER_TRANSLATION = 1,
+    // Whisper, as in `lugha transcribe`, where the bridge's weight is 0.13.
+    LUGHA_PARTNER_WHISPER = 2,
+} lugha_partner;
+
 // How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
 typedef enum {
     // Map it: instant, shared between processes, and paged in on first use.
@@ -211,6 +222,9 @@ typedef struct lugha_model lugha_model;
 // An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
 typedef struct lugha_ngram lugha_ngram;
 
+// Rescores another system's n-best lists and lattices with any language model.
+typedef struct lugha_rescorer lugha_rescorer;
+
 // For each input of a call, its hypotheses, best first. It owns all that they point to, and may
 // outlive the decoder or translator.
 typedef struct lugha_result lugha_result;
@@ -274,6 +288,31 @@ typedef struct {
     const char *device;
 } lugha_open_options;
 
+// The number of a word or piece in a model's vocabulary.
+typedef uint32_t lugha_token;
+
+// The tokens that a bridge scores, and what words cost.
+typedef struct {
+    // Set by `lugha_bridge_options_init`.
+    size_t size;
+    // The name of each token, if there is no `target`.
+    const char *const *tokens;
+    // Their number.
+    size_t token_count;
+    // Which of them ends a sentence.
+    lugha_token end;
+    // Nonzero if they are words. Otherwise they are characters or subwords, marked as an alphabet's are.
+    uint32_t whole_words;
+    // A `lugha_partner`. Default: `LUGHA_PARTNER_ACOUSTIC`.
+    uint32_t partner;
+    // What a model over words adds for each. Default: NaN, which leaves it to the partner.
+    float word_bonus;
+    // What it charges for one that it lacks, likewise.
+    float unknown_penalty;
+    // Must be 0.
+    uint32_t reserved;
+} lugha_bridge_options;
+
 // How to find word classes.
 typedef struct {
     // Set by `lugha_classes_options_init`.
@@ -329,9 +368,6 @@ typedef struct {
     // The path of a file of word classes, which makes the model one over those. Default: NULL.
     const char *classes;
 } lugha_estimate_options;
-
-// The number of a word or piece in a model's vocabulary.
-typedef uint32_t lugha_token;
 
 // The host's own name for a history: an index, a pointer or the history itself. A state must never
 // change, and equal states must have equal futures, since search merges on them.
@@ -772,6 +808,51 @@ typedef struct {
     double language_probability;
 } lugha_transcript;
 
+// The settings of a rescorer, as `lugha rescore` has them. All but `threads` and `n_best` start unset (`LUGHA_UNSET`
+// or NaN), which leaves them to the first pass's files.
+typedef struct {
+    // Set by `lugha_rescorer_options_init`.
+    size_t size;
+    // Default: 1.
+    size_t threads;
+    // Hypotheses to give for each utterance. Default: 1.
+    size_t n_best;
+    // The weight of the language score, beside the acoustic score's 1.
+    double lm_weight;
+    // How much of the old model's score the new one's replaces, from 0 to 1.
+    double lm_share;
+    // Added for each word.
+    double word_bonus;
+    // Taken from the new model's score for each word that it lacks.
+    double unknown_penalty;
+    // Where histories are limited, how far behind in language score a link may fall.
+    double beam_threshold;
+    // The most histories at a node of a lattice. Unset, an n-gram keeps all.
+    int32_t histories;
+    // Must be 0.
+    uint32_t reserved;
+} lugha_rescorer_options;
+
+// What a first pass wrote: Moses or Kaldi n-best lists, SLF lattices, or Kaldi's lattices in text or binary.
+typedef struct {
+    // Set by `lugha_first_pass_init`.
+    size_t size;
+    // Files, or folders of lattices.
+    const char *const *paths;
+    // Their number.
+    size_t path_count;
+    // One more file, in memory. May be NULL.
+    const void *bytes;
+    // Its length.
+    size_t length;
+    // The path of Kaldi's `words.txt`, for files with numbers in place of words.
+    const char *words;
+    // The path of the `ID-N COST` lines that go with a list of `ID-N TEXT` lines.
+    const char *acoustic_costs;
+    // Likewise, the first pass's language costs.
+    const char *lm_costs;
+} lugha_first_pass;
+
 // A recognised word.
 typedef struct {
     // Its spelling.
@@ -792,9 +873,9 @@ typedef struct {
     double score;
     // The sum of all its weighted scores, not normalised.
     double total;
-    // Decoding: the acoustic model's part of the total.
+    // Decoding and rescoring: the acoustic model's part of the total.
     double acoustic;
-    // Decoding: the language models' part of the total.
+    // Decoding and rescoring: the language models' part of the total.
     double language;
     // Decoding: its words.
     const lugha_word *words;
@@ -837,7 +918,7 @@ const char *lugha_library_version(void);
 uint32_t lugha_library_abi_version(void);
 
 // Whether this build has the feature "neural" (networks and translation), "audio" (with "neural",
-// transcription), "subwords" (subword tokenisers), "cuda" or "hub" (downloads).
+// transcription), "subwords" (subword tokenisers), "cuda", "hub" (downloads) or "xz-zstd" (those two compressions).
 // Every build exports every function; those that need a missing feature give `LUGHA_UNSUPPORTED`.
 bool lugha_library_has_feature(const char *name);
 
@@ -910,6 +991,17 @@ lugha_status lugha_model_convert(const char *path,
 
 // Reads the whole of a `.lugha` file, and checks it against its checksums. Opening does not.
 lugha_status lugha_model_verify(const char *path, const lugha_monitor *monitor, lugha_error **error);
+
+// Sets the defaults.
+void lugha_bridge_options_init(lugha_bridge_options *options, size_t size);
+
+// Makes a model that scores other tokens by what `lm` thinks of the text that they spell: those of `target` or, if
+// that is NULL, those of the options. Decoders and translators do this by themselves; it is for a host's own search.
+lugha_status lugha_model_bridge(const lugha_model *lm,
+                                const lugha_model *target,
+                                const lugha_bridge_options *options,
+                                lugha_model **model,
+                                lugha_error **error);
 
 // Sets the defaults.
 void lugha_classes_options_init(lugha_classes_options *options, size_t size);
@@ -1055,13 +1147,6 @@ lugha_status lugha_model_decode(const lugha_model *model,
                                 size_t *size,
                                 lugha_error **error);
 
-// Makes a model that scores the tokens of `target` by what `lm` thinks of the text that they spell.
-// Decoders and translators do this by themselves; it is for a host's own search.
-lugha_status lugha_model_bridge(const lugha_model *lm,
-                                const lugha_model *target,
-                                lugha_model **model,
-                                lugha_error **error);
-
 // Makes a model whose scores are the weighted sum of those of `models`, which share a vocabulary.
 // Put a network first, so that the best tokens are found on its device.
 lugha_status lugha_model_combine(lugha_model *const *models,
@@ -1105,6 +1190,14 @@ lugha_status lugha_ngram_step_batch(const lugha_ngram *ngram,
                                     lugha_ngram_state *next,
                                     lugha_error **error);
 
+// Returns the score of a sentence of `length` bytes, perhaps from its `start` and perhaps with its `end`. White space
+// round it is ignored. The result is NaN if a pointer is NULL or the text is not UTF-8.
+double lugha_ngram_score(const lugha_ngram *ngram, const char *sentence, size_t length, bool start, bool end);
+
+// Returns the length of the n-gram that gives the last of `count` tokens its score after the others; 0 for no tokens.
+// An n-gram whose score is just what backing off would give does not count.
+size_t lugha_ngram_match(const lugha_ngram *ngram, const lugha_token *tokens, size_t count);
+
 // Frees the handle.
 void lugha_ngram_free(lugha_ngram *ngram);
 
@@ -1117,6 +1210,17 @@ lugha_status lugha_model_score(const lugha_model *model,
                                const lugha_monitor *monitor,
                                lugha_result **result,
                                lugha_error **error);
+
+// Stores just the `totals` of `count` sentences: the quickest way to score many. They lie end to end in the `length`
+// bytes of `sentences`, with a NUL between each two. White space round a sentence is ignored.
+lugha_status lugha_model_score_packed(const lugha_model *model,
+                                      const char *sentences,
+                                      size_t length,
+                                      size_t count,
+                                      const lugha_scorer_options *options,
+                                      const lugha_monitor *monitor,
+                                      double *totals,
+                                      lugha_error **error);
 
 // Scores a file with one sentence a line.
 lugha_status lugha_model_score_file(const lugha_model *model,
@@ -1672,8 +1776,64 @@ lugha_status lugha_transcript_subtitles(const lugha_transcript *transcript,
 // Frees a transcript.
 void lugha_transcript_free(lugha_transcript *transcript);
 
+// Sets the defaults.
+void lugha_rescorer_options_init(lugha_rescorer_options *options, size_t size);
+
+// Sets up a first pass with no files.
+void lugha_first_pass_init(lugha_first_pass *first_pass, size_t size);
+
+// Makes a rescorer. With a NULL `lm` it only weighs the old scores anew. `old_lm` may be NULL, or the first pass's
+// n-gram, so that just its part of those scores is replaced.
+lugha_status lugha_rescorer_new(const lugha_model *lm,
+                                const lugha_model *old_lm,
+                                const lugha_rescorer_options *options,
+                                lugha_rescorer **rescorer,
+                                lugha_error **error);
+
+// Rescores each utterance of a first pass; `lugha_result_id` names them. If `output` is not NULL, the rescored
+// lattices are written too: Kaldi's to that file, as text if they were, or SLF to that folder.
+lugha_status lugha_rescorer_rescore(lugha_rescorer *rescorer,
+                                    const lugha_first_pass *first_pass,
+                                    const char *output,
+                                    const lugha_monitor *monitor,
+                                    lugha_result **result,
+                                    lugha_error **error);
+
+// Rescores one n-best list of `count` sentences. `language` holds the first pass's language scores, or is NULL.
+lugha_status lugha_rescorer_rescore_list(lugha_rescorer *rescorer,
+                                         const char *const *sentences,
+                                         const double *acoustic,
+                                         const double *language,
+                                         size_t count,
+                                         const lugha_monitor *monitor,
+                                         lugha_result **result,
+                                         lugha_error **error);
+
+// Takes on the weights with the lowest WER or, for a Moses list, the highest BLEU. The file `references` has
+// `ID TEXT` lines, or a line for each source. It stores that figure for the first pass, the `baseline`, and the
+// `tuned` one, in percent; either may be NULL.
+lugha_status lugha_rescorer_tune(lugha_rescorer *rescorer,
+                                 const lugha_first_pass *first_pass,
+                                 const char *references,
+                                 const lugha_monitor *monitor,
+                                 double *baseline,
+                                 double *tuned,
+                                 lugha_error **error);
+
+// Takes on the settings in a file that `lugha tune rescore` wrote, and keeps those that it lacks.
+lugha_status lugha_rescorer_load_settings(lugha_rescorer *rescorer, const char *path, lugha_error **error);
+
+// Writes the settings that are set, for `lugha_rescorer_load_settings` or `--settings`.
+lugha_status lugha_rescorer_save_settings(lugha_rescorer *rescorer, const char *path, lugha_error **error);
+
+// Frees a rescorer.
+void lugha_rescorer_free(lugha_rescorer *rescorer);
+
 // The number of inputs.
 size_t lugha_result_count(const lugha_result *result);
+
+// The name of input number `input`, after rescoring; otherwise NULL.
+const char *lugha_result_id(const lugha_result *result, size_t input);
 
 // The best text for input number `input`; NULL if there is no such input.
 const char *lugha_result_text(const lugha_result *result, size_t input);

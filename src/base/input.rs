@@ -38,6 +38,9 @@ impl Input {
         }
         match niffler::send::get_reader(reader) {
             Ok((reader, _)) => Ok(Self { name, reader }),
+            Err(niffler::Error::FeatureDisabled) => {
+                Err(Error::unsupported("this build of Lugha lacks the feature \"xz-zstd\"; use gzip").at(name))
+            }
             Err(cause) => Err(Error::io(&name, &io::Error::other(cause))),
         }
     }

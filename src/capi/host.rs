@@ -153,7 +153,7 @@ impl HostModel {
     }
 }
 
-fn tokenizer(
+pub(super) fn tokenizer(
     names: &[&str],
     end: lugha_token,
     unknown: Option<lugha_token>,

@@ -41,7 +41,7 @@ pub extern "C" fn lugha_library_abi_version() -> u32 {
 }
 
 /// Whether this build has the feature "neural" (networks and translation), "audio" (with "neural",
-/// transcription), "subwords" (subword tokenisers), "cuda" or "hub" (downloads).
+/// transcription), "subwords" (subword tokenisers), "cuda", "hub" (downloads) or "xz-zstd" (those two compressions).
 /// Every build exports every function; those that need a missing feature give `LUGHA_UNSUPPORTED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_library_has_feature(name: *const c_char) -> bool {
@@ -51,6 +51,7 @@ pub unsafe extern "C" fn lugha_library_has_feature(name: *const c_char) -> bool 
         ("neural", cfg!(feature = "neural")),
         ("cuda", cfg!(feature = "cuda")),
         ("hub", cfg!(feature = "hub")),
+        ("xz-zstd", cfg!(feature = "xz-zstd")),
     ];
     // SAFETY: the ABI's contract.
     unsafe { text(name, "name") }.is_ok_and(|name| features.contains(&(name, true)))

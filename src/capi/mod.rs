@@ -47,6 +47,7 @@ pub mod monitor;
 // Making models.
 pub mod open;
 
+pub mod bridge;
 pub mod classes;
 pub mod estimate;
 pub mod host;
@@ -70,5 +71,7 @@ pub mod translator_options;
 pub mod translator;
 
 pub mod transcriber;
+
+pub mod rescorer;
 
 pub mod result;

@@ -278,24 +278,6 @@ pub unsafe extern "C" fn lugha_model_decode(
     }
 }
 
-/// Makes a model that scores the tokens of `target` by what `lm` thinks of the text that they spell.
-/// Decoders and translators do this by themselves; it is for a host's own search.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_model_bridge(
-    lm: *const lugha_model,
-    target: *const lugha_model,
-    model: *mut *mut lugha_model,
-    error: *mut *mut lugha_error,
-) -> lugha_status {
-    // SAFETY: the ABI's contract.
-    unsafe {
-        lugha_model::create(model, error, || {
-            let (lm, target) = (Arc::clone(&required(lm, "lm")?.model), required(target, "target")?.model.info());
-            Ok(fusion::adapt(lm, Arc::clone(&target.tokenizer), target.end, &Default::default())?)
-        })
-    }
-}
-
 /// Makes a model whose scores are the weighted sum of those of `models`, which share a vocabulary.
 /// Put a network first, so that the best tokens are found on its device.
 #[unsafe(no_mangle)]

@@ -1,5 +1,6 @@
 //! The hot path: a host's own decoder steps an n-gram through plain states. And the layouts that it may have.
 
+use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use super::guard;
 use super::model::{lugha_model, lugha_token};
 use super::monitor::{Watch, lugha_monitor};
 use crate::base::{Error, Result};
-use crate::lm::Lookup;
+use crate::lm::{Lookup, Model};
 use crate::ngram::{Layout, NgramModel, State};
 
 /// An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
@@ -141,6 +142,39 @@ pub unsafe extern "C" fn lugha_ngram_step_batch(
             Ok(required(ngram, "ngram")?.model.step_batch(from, tokens, scores, next)?)
         })
     }
+}
+
+/// Returns the score of a sentence of `length` bytes, perhaps from its `start` and perhaps with its `end`. White space
+/// round it is ignored. The result is NaN if a pointer is NULL or the text is not UTF-8.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_ngram_score(
+    ngram: *const lugha_ngram,
+    sentence: *const c_char,
+    length: usize,
+    start: bool,
+    end: bool,
+) -> f64 {
+    let score = || {
+        // SAFETY: the ABI's contract.
+        let (handle, bytes) = unsafe { (ngram.as_ref()?, array(sentence.cast::<u8>(), length, "sentence").ok()?) };
+        let mut tokens = Vec::with_capacity(64);
+        handle.model.info().tokenizer.encode(str::from_utf8(bytes.trim_ascii()).ok()?, &mut tokens).ok()?;
+        Some(handle.model.total(&tokens, start, end))
+    };
+    guard::or(None, score).unwrap_or(f64::NAN)
+}
+
+/// Returns the length of the n-gram that gives the last of `count` tokens its score after the others; 0 for no tokens.
+/// An n-gram whose score is just what backing off would give does not count.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_ngram_match(
+    ngram: *const lugha_ngram,
+    tokens: *const lugha_token,
+    count: usize,
+) -> usize {
+    // SAFETY: the ABI's contract.
+    guard::or(None, || unsafe { Some(ngram.as_ref()?.model.matched(array(tokens, count, "tokens").ok()?)) })
+        .unwrap_or(0)
 }
 
 /// Frees the handle.

@@ -1,18 +1,21 @@
-//! What decoding, translation and scoring give back.
+//! What decoding, translation, scoring and rescoring give back.
 
 use std::any::Any;
-use std::ffi::c_char;
+use std::ffi::{CString, c_char};
 
 use super::arguments::c_string;
 use super::guard;
 use super::model::lugha_token;
 use crate::engine::decode::{Hypothesis, Word};
+use crate::engine::rescore::Rescored;
 
 /// For each input of a call, its hypotheses, best first. It owns all that they point to, and may
 /// outlive the decoder or translator.
 #[derive(Default)]
 pub struct lugha_result {
     lists: Vec<Vec<lugha_hypothesis>>,
+    /// The inputs' names, if they have any.
+    ids: Vec<CString>,
     /// The strings and arrays that the hypotheses point into.
     storage: Vec<Box<dyn Any>>,
 }
@@ -40,9 +43,9 @@ pub struct lugha_hypothesis {
     pub score: f64,
     /// The sum of all its weighted scores, not normalised.
     pub total: f64,
-    /// Decoding: the acoustic model's part of the total.
+    /// Decoding and rescoring: the acoustic model's part of the total.
     pub acoustic: f64,
-    /// Decoding: the language models' part of the total.
+    /// Decoding and rescoring: the language models' part of the total.
     pub language: f64,
     /// Decoding: its words.
     pub words: *const lugha_word,
@@ -132,6 +135,19 @@ impl lugha_result {
         Self::of(lists, |result, ((text, tokens), scores)| result.written(text, tokens, scores))
     }
 
+    pub(super) fn of_rescored(all: Vec<Rescored>) -> Self {
+        let (ids, lists) = all.into_iter().map(|one| (c_string(&one.id), one.hypotheses)).unzip();
+        let result = Self::of(lists, |result, found| lugha_hypothesis {
+            text: result.keep_text(&found.text),
+            score: found.score,
+            total: found.score,
+            acoustic: found.acoustic,
+            language: found.score - found.acoustic,
+            ..Default::default()
+        });
+        Self { ids, ..result }
+    }
+
     #[cfg(feature = "neural")]
     pub(super) fn of_translations(lists: Vec<Vec<crate::engine::translate::Translation>>) -> Self {
         Self::of(lists, |result, found| lugha_hypothesis {
@@ -148,6 +164,13 @@ impl lugha_result {
 pub unsafe extern "C" fn lugha_result_count(result: *const lugha_result) -> usize {
     // SAFETY: the ABI's contract.
     unsafe { result.as_ref() }.map_or(0, |result| result.lists.len())
+}
+
+/// The name of input number `input`, after rescoring; otherwise NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_result_id(result: *const lugha_result, input: usize) -> *const c_char {
+    // SAFETY: the ABI's contract.
+    unsafe { result.as_ref() }.and_then(|result| result.ids.get(input)).map_or(std::ptr::null(), |id| id.as_ptr())
 }
 
 /// The best text for input number `input`; NULL if there is no such input.

@@ -2,15 +2,15 @@
 
 use std::ffi::c_char;
 
-use super::arguments::{array_mut, file_path, required, texts};
+use super::arguments::{array, array_mut, file_path, required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
 use super::result::lugha_result;
 use super::scorer::{lugha_scorer_options, scorer_options};
-use crate::base::Result;
-use crate::engine::score::{SentenceScorer, TextScorer, Totals};
+use crate::base::{Error, Result};
+use crate::engine::score::{SentenceScorer, TextScorer, Totals, total_scores};
 use crate::text::Lines;
 
 /// Sentences scored between two reports of progress: enough for an n-best list to share its prefixes.
@@ -67,6 +67,35 @@ pub unsafe extern "C" fn lugha_model_score(
                 })?);
             }
             Ok(lugha_result::of_scored(sentences.into_iter().zip(tokens).zip(scores)))
+        })
+    }
+}
+
+/// Stores just the `totals` of `count` sentences: the quickest way to score many. They lie end to end in the `length`
+/// bytes of `sentences`, with a NUL between each two. White space round a sentence is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_model_score_packed(
+    model: *const lugha_model,
+    sentences: *const c_char,
+    length: usize,
+    count: usize,
+    options: *const lugha_scorer_options,
+    monitor: *const lugha_monitor,
+    totals: *mut f64,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        guard::call(error, || {
+            let (model, watch) = (required(model, "model")?.model(), Watch::new(monitor)?);
+            let text = str::from_utf8(array(sentences.cast(), length, "sentences")?);
+            let text = text.map_err(|cause| Error::invalid(format!("`sentences` is not UTF-8: {cause}")))?;
+            let all: Vec<_> = text.split('\0').map(str::trim_ascii).filter(|_| count + length > 0).collect();
+            if all.len() != count {
+                let message = format!("there are {} sentences, not {count}; none may hold a NUL", all.len());
+                return Err(Error::invalid(message).into());
+            }
+            Ok(total_scores(model, &all, array_mut(totals, count, "totals")?, &scorer_options(options)?, &watch)?)
         })
     }
 }

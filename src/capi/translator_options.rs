@@ -101,7 +101,6 @@ impl Default for lugha_translator_options {
 }
 
 /// A count called `name`, unless it is unset.
-#[cfg(feature = "neural")]
 pub(super) fn count(value: i32, name: &str) -> crate::Result<Option<usize>> {
     match value {
         LUGHA_UNSET => Ok(None),
@@ -111,9 +110,8 @@ pub(super) fn count(value: i32, name: &str) -> crate::Result<Option<usize>> {
 }
 
 /// A number, unless it is unset.
-#[cfg(feature = "neural")]
-pub(super) fn number(value: f32) -> Option<f32> {
-    (!value.is_nan()).then_some(value)
+pub(super) fn number<T: Copy + Into<f64>>(value: T) -> Option<T> {
+    (!value.into().is_nan()).then_some(value)
 }
 
 #[cfg(feature = "neural")]

@@ -1,4 +1,4 @@
-//! Whole jobs: open any model, then score, decode or translate with it.
+//! Whole jobs: open any model, then score, rescore, decode or translate with it.
 
 pub mod adapt;
 pub mod classes;
@@ -8,6 +8,7 @@ pub mod emissions;
 #[cfg(feature = "neural")]
 pub mod network;
 mod open;
+pub mod rescore;
 pub mod score;
 #[cfg(feature = "corpus")]
 pub mod select;

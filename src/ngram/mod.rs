@@ -29,6 +29,7 @@ mod numbering;
 mod parts;
 mod prune;
 mod scorer;
+mod sentences;
 mod state;
 mod storage;
 mod tables;

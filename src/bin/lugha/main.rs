@@ -12,6 +12,7 @@ mod eval;
 mod info;
 mod next;
 mod ngram;
+mod rescore;
 mod score;
 #[path = "../shared/mod.rs"]
 mod shared;
@@ -62,6 +63,8 @@ enum Command {
     /// Translate text, line for line
     #[cfg(feature = "neural")]
     Translate(Box<translate::Arguments>),
+    /// Rescore the n-best lists or lattices of Kaldi, HTK or Moses
+    Rescore(Box<rescore::Arguments>),
     /// Find the settings that do best on a development set
     #[command(subcommand)]
     Tune(Tune),
@@ -95,6 +98,8 @@ enum Tune {
     /// Tune the weights of `lugha translate` for BLEU
     #[cfg(feature = "neural")]
     Translate(Box<tune_translate::Arguments>),
+    /// Tune the weights of `lugha rescore` for word error rate or BLEU
+    Rescore(Box<rescore::TuneArguments>),
 }
 
 fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
@@ -105,6 +110,8 @@ fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
         Command::Decode(arguments) => decode::run(*arguments, terminal),
         #[cfg(feature = "neural")]
         Command::Translate(arguments) => translate::run(*arguments, terminal),
+        Command::Rescore(arguments) => rescore::run(*arguments, terminal),
+        Command::Tune(Tune::Rescore(arguments)) => rescore::tune(*arguments, terminal),
         Command::Tune(Tune::Decode(arguments)) => tune_decode::run(*arguments, terminal),
         #[cfg(feature = "neural")]
         Command::Tune(Tune::Translate(arguments)) => tune_translate::run(*arguments, terminal),

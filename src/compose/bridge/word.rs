@@ -53,6 +53,25 @@ impl Default for WordCosts {
 }
 
 impl WordCosts {
+    /// Those that suit a translation model.
+    pub const TRANSLATION: Self = Self {
+        word_bonus: 3.0,
+        unknown_penalty: 8.0,
+        spelling_weight: 0.3,
+        unigram_discount: 0.0,
+        run_penalty: 0.0,
+        letter_bonus: 0.0,
+    };
+    /// Those that suit Whisper.
+    pub const WHISPER: Self = Self {
+        word_bonus: 7.5,
+        unknown_penalty: 12.0,
+        spelling_weight: 0.2,
+        unigram_discount: 1.0,
+        run_penalty: 7.5,
+        letter_bonus: 0.0,
+    };
+
     /// Fails unless the costs are finite and of a sensible size.
     pub fn check(&self) -> Result<()> {
         let costs = [

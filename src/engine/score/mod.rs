@@ -2,6 +2,7 @@
 
 mod documents;
 mod sentences;
+mod totals;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 use self::documents::DocumentScorer;
 pub use self::sentences::SentenceScorer;
 use self::sentences::{batch_tokens, check_length};
+pub use self::totals::total_scores;
 use super::adapt::{Session, is_look_up};
 use crate::base::{Error, Monitor, Result, Threads};
 use crate::lm::{Candidate, Context, Info, Model, Rows, ScorerOptions};

@@ -68,14 +68,7 @@ impl Settings {
     /// The weight of a single language model beside Whisper.
     pub const LM_WEIGHT: f32 = 0.13;
     /// The defaults of the settings of the same names beside Whisper.
-    pub const WORD_COSTS: WordCosts = WordCosts {
-        word_bonus: 7.5,
-        unknown_penalty: 12.0,
-        spelling_weight: 0.2,
-        unigram_discount: 1.0,
-        run_penalty: 7.5,
-        letter_bonus: 0.0,
-    };
+    pub const WORD_COSTS: WordCosts = WordCosts::WHISPER;
     /// The most windows in a batch.
     pub const BATCH_LIMIT: usize = 1024;
 

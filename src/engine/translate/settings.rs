@@ -75,14 +75,7 @@ impl Settings {
     /// The default of `lm_weight`.
     pub const LM_WEIGHT: f32 = 0.15;
     /// The defaults of `word_bonus` and `unknown_penalty`.
-    pub const WORD_COSTS: WordCosts = WordCosts {
-        word_bonus: 3.0,
-        unknown_penalty: 8.0,
-        spelling_weight: 0.3,
-        unigram_discount: 0.0,
-        run_penalty: 0.0,
-        letter_bonus: 0.0,
-    };
+    pub const WORD_COSTS: WordCosts = WordCosts::TRANSLATION;
 
     /// What the bridge to a word-level language model charges.
     pub(super) fn word_costs(&self) -> WordCosts {

@@ -1,5 +1,5 @@
 //! The inner loops, for each instruction set. They start no threads and need no other crate, so that
-//! `tests/backend/run-neon` can compile them alone.
+//! `tests/cross/run neon` can compile them alone.
 //!
 //! Floating-point kernels are written once, over [`lanes::Lanes`]; only integer products are written
 //! for each processor. Every number comes from a fixed order of operations on its own row, which is

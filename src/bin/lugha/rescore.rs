@@ -1,0 +1,168 @@
+//! `lugha rescore` and `lugha tune rescore`: another system's n-best lists and lattices, under a new language model.
+
+use std::f64::consts::LOG10_E;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use lugha::base::Input;
+use lugha::engine::rescore::{Files, Hypothesis, Rescored, Rescorer, Settings, Source, Tuned};
+use serde_json::json;
+
+use crate::common::{Failure, OpenArguments, Terminal, check_settings_output, lines_of, or_standard_input};
+
+#[derive(clap::Args)]
+struct RescorerArguments {
+    /// Moses or Kaldi n-best lists, SLF lattices, Kaldi's lattices in text or binary, or folders of lattices
+    /// [default: standard input]
+    files: Vec<PathBuf>,
+    /// The new language model, over words, characters or subwords. Without it, the old scores are only weighed anew
+    #[arg(long)]
+    lm: Option<PathBuf>,
+    /// The first pass's n-gram. With it, just its part of the old scores is replaced
+    #[arg(long, requires = "lm", value_name = "LM")]
+    old_lm: Option<PathBuf>,
+    /// Threads; 0 means one for each core
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    threads: usize,
+    /// Kaldi's words.txt, for files with numbers in place of words
+    #[arg(long, value_name = "FILE", help_heading = "Kaldi")]
+    words: Option<PathBuf>,
+    /// The `ID-N COST` lines that go with a list of `ID-N TEXT` lines
+    #[arg(long, value_name = "FILE", help_heading = "Kaldi")]
+    acoustic_costs: Option<PathBuf>,
+    /// Likewise, the first pass's language costs
+    #[arg(long, requires = "acoustic_costs", value_name = "FILE", help_heading = "Kaldi")]
+    lm_costs: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingsArguments,
+    #[command(flatten)]
+    open: OpenArguments,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Weights and search (scores are natural logarithms)")]
+struct SettingsArguments {
+    /// Settings from `lugha tune rescore`; the options below override them
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
+    /// The weight of the language score beside the acoustic score's 1 [default: the file's own, or else 10 for lattices]
+    #[arg(long, value_name = "W")]
+    lm_weight: Option<f64>,
+    /// How much of the old model's score the new one's replaces [default: 0.5; 1 with --old-lm or no old score]
+    #[arg(long, requires = "lm", value_name = "X")]
+    lm_share: Option<f64>,
+    /// Added for every word [default: the file's own, or else 0]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    word_bonus: Option<f64>,
+    /// Taken from the new model's score for each word that it lacks [default: 0]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    unknown_penalty: Option<f64>,
+    #[arg(long, value_name = "N")]
+    #[arg(help = format!("The most histories at a node [default: all for an n-gram, {} for a network]", Settings::HISTORIES))]
+    histories: Option<usize>,
+    #[arg(long, value_name = "X")]
+    #[arg(help = format!("With limited histories, drop links this far behind in language score [default: {}]", Settings::BEAM_THRESHOLD))]
+    beam_threshold: Option<f64>,
+}
+
+impl RescorerArguments {
+    fn open(self, terminal: &Terminal) -> Result<(Rescorer, Files), Failure> {
+        let SettingsArguments { settings, lm_weight, lm_share, word_bonus, unknown_penalty, histories, beam_threshold } =
+            self.settings;
+        let given = Settings { lm_weight, lm_share, word_bonus, unknown_penalty, histories, beam_threshold };
+        given.check().map_err(|error| Failure::Usage(error.to_string()))?;
+        let settings = given.or(settings.as_deref().map(Settings::read).transpose()?.unwrap_or_default());
+        let source = |path: PathBuf| match path.as_os_str() == "-" {
+            true => Input::new("standard input", io::stdin()).map(Source::Stream),
+            false => Ok(Source::Path(path)),
+        };
+        let sources = or_standard_input(self.files).into_iter().map(source).collect::<Result<_, _>>()?;
+        let options = self.open.options(terminal);
+        let [lm, old_lm] = [self.lm, self.old_lm].map(|path| path.map(|path| lugha::engine::open(&path, &options)));
+        let files = Files { sources, words: self.words, acoustic_costs: self.acoustic_costs, lm_costs: self.lm_costs };
+        Ok((Rescorer::new(lm.transpose()?, old_lm.transpose()?, settings, self.threads)?, files))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print up to N texts for each utterance: as ID-1, ID-2 and so on, or as a Moses list if that was given
+    #[arg(long, alias = "nbest", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Rescorer::N_BEST_LIMIT as i64))]
+    n_best: Option<u32>,
+    /// Also write the rescored lattices: Kaldi's to this file, as text if they were, or SLF to this folder
+    #[arg(short, long, value_name = "PLACE")]
+    output: Option<PathBuf>,
+    /// Print one JSON object for each utterance, with log10 scores
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    rescorer: RescorerArguments,
+}
+
+fn print(out: &mut impl Write, rescored: &Rescored, is_list: bool, json: bool) -> io::Result<()> {
+    let Rescored { id, is_translation, hypotheses } = rescored;
+    let best = hypotheses.first().map_or("", |best| &best.text);
+    let spaced = |text: &str| if text.is_empty() { String::new() } else { format!(" {text}") };
+    if json {
+        let describe = |Hypothesis { text, score, acoustic, lm, .. }: &Hypothesis| {
+            let [score, acoustic, language, lm] =
+                [*score, *acoustic, score - acoustic, *lm].map(|score| score * LOG10_E);
+            json!({"text": text, "log10": score, "acoustic_log10": acoustic, "language_log10": language, "lm_log10": lm})
+        };
+        writeln!(
+            out,
+            "{}",
+            json!({"id": id, "text": best, "hypotheses": Vec::from_iter(hypotheses.iter().map(describe))})
+        )
+    } else if is_list {
+        (1..).zip(hypotheses).try_for_each(|(rank, hypothesis)| match &hypothesis.moses_line {
+            Some(line) => writeln!(out, "{line}"),
+            None => writeln!(out, "{id}-{rank}{}", spaced(&hypothesis.text)),
+        })
+    } else if *is_translation {
+        writeln!(out, "{best}")
+    } else {
+        writeln!(out, "{id}{}", spaced(best))
+    }
+}
+
+pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+    let Arguments { n_best, output, json, rescorer } = arguments;
+    let (rescorer, files) = rescorer.open(terminal)?;
+    let all = rescorer.rescore_files(files, n_best.unwrap_or(1) as usize, output.as_deref(), terminal.monitor())?;
+    terminal.clear();
+    let mut out = BufWriter::new(io::stdout().lock());
+    all.iter().try_for_each(|rescored| print(&mut out, rescored, n_best.is_some(), json))?;
+    Ok(out.flush()?)
+}
+
+#[derive(clap::Args)]
+pub struct TuneArguments {
+    /// The right text, as `ID TEXT` lines or, for a Moses list, a line for each source
+    #[arg(long, value_name = "FILE")]
+    references: PathBuf,
+    /// Where to write the settings, for `lugha rescore --settings`
+    #[arg(short, long, value_name = "SETTINGS")]
+    output: PathBuf,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    rescorer: RescorerArguments,
+}
+
+pub fn tune(arguments: TuneArguments, terminal: &Terminal) -> Result<(), Failure> {
+    check_settings_output(&arguments.output, |path| Settings::read(path).is_ok())?;
+    let references = lines_of(&arguments.references)?;
+    let (rescorer, files) = arguments.rescorer.open(terminal)?;
+    let Tuned { settings, metric, before, after } = rescorer.tune(files, references, terminal.monitor())?;
+    settings.write(&arguments.output)?;
+    terminal.clear();
+    let key = metric.to_lowercase();
+    Ok(match arguments.json {
+        true => {
+            writeln!(io::stdout(), "{}", json!({format!("{key}_before"): before, key: after, "settings": settings}))
+        }
+        false => writeln!(io::stdout(), "{metric} {before:.2} in the first pass and {after:.2} after tuning"),
+    }?)
+}
