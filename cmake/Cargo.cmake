@@ -1,6 +1,7 @@
 # Has cargo compile the crate as a static library.
 
-# Adds the target lugha_cargo, and sets `result` to the path of the archive that it makes.
+# Adds the target lugha_cargo, and sets `result` to the path of the archive that it makes, and
+# lugha_cargo_output to the folder where cargo puts what it builds.
 function(lugha_cargo_build result)
     find_program(LUGHA_CARGO cargo HINTS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
     list(JOIN LUGHA_FEATURES "," features)
@@ -26,6 +27,7 @@ function(lugha_cargo_build result)
         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
         USES_TERMINAL VERBATIM)
     set(${result} "${archive}" PARENT_SCOPE)
+    set(lugha_cargo_output "${folder}/${profile_folder}" PARENT_SCOPE)
 endfunction()
 
 # Sets `result` to the system libraries that the archive needs.

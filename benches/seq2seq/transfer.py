@@ -32,7 +32,8 @@ def main() -> None:
     for mix in bench.options.mixes:
         model, added = bench.work / f"{mix}.lugha", [] if mix == "alone" else lines(files[mix][1])
         train = ["--train", *files["alone"], *(["--train", *files[mix]] if added else [])]
-        budget = ["--minutes", bench.options.minutes]
+        # The epochs differ in length, and searching the dev set after each short one would take most of the time.
+        budget = ["--minutes", bench.options.minutes, "--validate-every", 100, "--dev-size", 300]
         report = bench.train("translator", model, *train, "--dev", *parallel("nso", "dev"), *budget)
         scores = bench.translated(mix, model, parallel("nso", "test"))
         row(mix, len(added), sum(len(line.split()) for line in added), spent(report), *scores.values())

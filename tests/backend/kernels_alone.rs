@@ -1,4 +1,4 @@
-//! The kernels and their tests as a crate with no dependencies, which `run-neon` builds in seconds.
+//! The kernels and their tests as a crate with no dependencies, which `tests/cross/run neon` builds in seconds.
 
 #[allow(dead_code, reason = "some of it serves only the rest of the back end")]
 #[path = "../../src/backend/cpu/kernels/mod.rs"]

@@ -23,7 +23,8 @@ foreach(library lugha static)
 endforeach()
 
 add_executable(cplusplus cplusplus.cpp)
-target_link_libraries(cplusplus PRIVATE lugha::lugha)
+set_target_properties(cplusplus PROPERTIES NO_SYSTEM_FROM_IMPORTED ON)
+target_link_libraries(cplusplus PRIVATE lugha::cpp)
 
 add_executable(estimate estimate.c)
 target_link_libraries(estimate PRIVATE lugha::lugha)

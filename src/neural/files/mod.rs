@@ -38,8 +38,11 @@ pub fn read(folder: &Path) -> Result<Tensors> {
     Ok(tensors)
 }
 
+/// A tensor's name, shape and numbers.
+type Named = (String, Vec<usize>, Vec<f32>);
+
 /// The name, shape and numbers of each tensor in a Hugging Face `folder`, one at a time. Integer buffers are left out.
-pub fn read_tensors(folder: &Path) -> Result<impl Iterator<Item = Result<(String, Vec<usize>, Vec<f32>)>>> {
+pub fn read_tensors(folder: &Path) -> Result<impl Iterator<Item = Result<Named>>> {
     let weights = read(folder)?.into_iter().filter(|(_, tensor)| tensor.element.is_ok() && !tensor.shape.is_empty());
     Ok(weights.map(|(name, tensor)| {
         let values = tensor.to_vec().map_err(|error| error.at(format_args!("the tensor {name}")))?;

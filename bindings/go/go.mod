@@ -1,0 +1,3 @@
+module lugha
+
+go 1.21
