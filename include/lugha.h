@@ -851,6 +851,8 @@ typedef struct {
     const char *acoustic_costs;
     // Likewise, the first pass's language costs.
     const char *lm_costs;
+    // Words that say nothing, such as "sil sp", with spaces between them. They are neither scored nor given.
+    const char *silent;
 } lugha_first_pass;
 
 // A recognised word.

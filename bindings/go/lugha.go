@@ -199,6 +199,8 @@ type handle[P comparable] struct {
 	mutex   sync.RWMutex
 	pointer P
 	free    func(P)
+	// turn is full while a call has the handle to itself. Unlike the mutex, it can be waited for with a context.
+	turn chan struct{}
 }
 
 // create has function make a handle.
@@ -209,7 +211,7 @@ func create[P comparable](ctx context.Context, free func(P), function func(*aren
 		free(pointer)
 		return nil, err
 	}
-	made := &handle[P]{pointer: pointer, free: free}
+	made := &handle[P]{pointer: pointer, free: free, turn: make(chan struct{}, 1)}
 	runtime.SetFinalizer(made, (*handle[P]).close)
 	return made, nil
 }
@@ -227,6 +229,15 @@ func (h *handle[P]) close() error {
 }
 
 func (h *handle[P]) lend(a *arena, alone bool) (pointer P) {
+	if h != nil && alone {
+		select {
+		case h.turn <- struct{}{}:
+			a.releases = append(a.releases, func() { <-h.turn })
+		case <-a.ctx.Done():
+			a.fail(a.ctx.Err())
+			return pointer
+		}
+	}
 	if h != nil {
 		var lock sync.Locker = &h.mutex
 		if !alone {

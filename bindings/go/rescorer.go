@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"context"
+	"strings"
 	"unsafe"
 )
 
@@ -28,6 +29,8 @@ type FirstPass struct {
 	Paths []string
 	// Words is Kaldi's words.txt. The files of costs go with one of its n-best lists.
 	Words, AcousticCosts, LMCosts string
+	// Silent words, such as "sil", are neither scored nor given.
+	Silent []string
 	// Output, if set, is where the rescored lattices are written.
 	Output string
 }
@@ -39,6 +42,7 @@ func (r *Rescorer) RescoreFiles(ctx context.Context, files FirstPass) ([]Result,
 		C.lugha_first_pass_init(c, C.sizeof_lugha_first_pass)
 		c.paths, c.path_count, c.words = a.texts(files.Paths), C.size_t(len(files.Paths)), a.optional(files.Words)
 		c.acoustic_costs, c.lm_costs = a.optional(files.AcousticCosts), a.optional(files.LMCosts)
+		c.silent = a.text(strings.Join(files.Silent, " "))
 		rescorer, output := r.handle.alone(a), a.optional(files.Output)
 		return C.lugha_rescorer_rescore(rescorer, c, output, a.monitor(), made, failure)
 	})

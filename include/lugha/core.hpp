@@ -5,9 +5,12 @@
 #include "abi.hpp"
 
 #include <cstddef>
+#include <cstdlib>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -30,11 +33,42 @@ class Error : public std::runtime_error {
     lugha_status status_;
 };
 
+namespace detail {
+
+// What host models have thrown, by the code that their callback gave for it. An exception cannot cross the library.
+class Thrown {
+  public:
+    static int keep(std::exception_ptr exception) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        all_[++last_] = std::move(exception);
+        return last_;
+    }
+    // Throws the one whose code ends `message`, if there is one.
+    static void rethrow(const std::string &message) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        if (auto kept = all_.extract(std::atoi(message.c_str() + (message.rfind(' ') + 1)))) {
+            std::rethrow_exception(kept.mapped());
+        }
+    }
+
+  private:
+    static inline std::mutex mutex_;
+    static inline std::map<int, std::exception_ptr> all_;
+    // Above the codes that callbacks in C are likely to give.
+    static inline int last_ = 1 << 24;
+};
+
+} // namespace detail
+
 // Calls a function whose last argument is its error, and throws that.
 template <class Function, class... Arguments> void call(Function function, Arguments... arguments) {
     lugha_error *error = nullptr;
     if (lugha_status status = function(arguments..., &error); status != LUGHA_OK) {
-        throw Error(status, lugha_error_message(Owner<lugha_error>(error).get()));
+        const std::string message = lugha_error_message(Owner<lugha_error>(error).get());
+        if (status == LUGHA_CALLBACK_FAILED) {
+            detail::Thrown::rethrow(message);
+        }
+        throw Error(status, message);
     }
 }
 

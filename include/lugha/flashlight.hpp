@@ -9,7 +9,7 @@
 
 namespace lugha {
 
-// Takes the place of fl::lib::text::KenLM, and like it gives log10. With a network, make one for each decoder.
+// Takes the place of fl::lib::text::KenLM, and like it gives log10. Only with a plain n-gram may decoders share one.
 class FlashlightLm : public fl::lib::text::LM {
   public:
     using StatePointer = fl::lib::text::LMStatePtr;

@@ -4,10 +4,12 @@
 
 #include "model.hpp"
 
+#include <numeric>
+
 namespace lugha {
 
 // A model of your own, such as another runtime's network. lugha_host_model in lugha.h has the rules. Calls take turns,
-// on any thread. An exception fails the search with LUGHA_CALLBACK_FAILED.
+// on any thread. An exception ends the search, which throws it again.
 class HostModel {
   public:
     using State = lugha_host_state;
@@ -17,6 +19,14 @@ class HostModel {
     virtual State advance(State from, Token token) = 0;
     // Stores the score of each token after its state.
     virtual void score(Span<State> from, Span<Token> tokens, float *scores) = 0;
+    // Stores the score of all `width` tokens after each state. Translation and Whisper ask for this.
+    virtual void rows(Span<State> from, std::size_t width, float *rows) {
+        std::vector<Token> all(width);
+        std::iota(all.begin(), all.end(), 0);
+        for (std::size_t row = 0; row < from.size(); row++) {
+            score({std::vector<State>(width, from[row]).data(), width}, {all.data(), width}, rows + row * width);
+        }
+    }
     // Once for each time that `start` or `advance` gave the state.
     virtual void release(State) noexcept {}
 
@@ -51,6 +61,10 @@ class HostModel {
         table.score = [](void *self, const State *from, const Token *taken, std::size_t count, float *scores) {
             return guarded([&] { of(self).score({from, count}, {taken, count}, scores); });
         };
+        host->width_ = names.size();
+        table.rows = [](void *self, const State *from, std::size_t count, float *rows) {
+            return guarded([&] { of(self).rows({from, count}, of(self).width_, rows); });
+        };
         table.release = [](void *self, const State *states, std::size_t count) {
             for (State state : Span<State>{states, count}) {
                 of(self).release(state);
@@ -63,6 +77,8 @@ class HostModel {
     }
 
   private:
+    std::size_t width_ = 0;
+
     static HostModel &of(void *self) noexcept { return *static_cast<HostModel *>(self); }
 
     template <class Work> static int guarded(Work work) noexcept {
@@ -70,7 +86,7 @@ class HostModel {
             work();
             return 0;
         } catch (...) {
-            return 1;
+            return detail::Thrown::keep(std::current_exception());
         }
     }
 };

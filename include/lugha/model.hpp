@@ -4,7 +4,9 @@
 
 #include "core.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <optional>
 
 namespace lugha {
@@ -81,15 +83,19 @@ class Model {
     Model bridge(const BridgeOptions &options) const {
         return Model(make<lugha_model>(lugha_model_bridge, get(), nullptr, &options));
     }
-    // A model with one token for each of a host's `words`, and those tokens. A model over words is that already.
+    // A model with one token for each of a host's `words`, and those tokens. A model over words is that already, unless
+    // it has hardly any of them as they are written: a bridge then matches their letter case.
     std::pair<Model, std::vector<Token>> over_words(const Strings &words) const {
         std::vector<Token> tokens;
+        std::size_t known = 0;
         for (const std::string &word : words) {
-            tokens.push_back(info().whole_words ? token(word) : static_cast<Token>(tokens.size()));
+            tokens.push_back(token(word));
+            known += tokens.back() != info().unknown;
         }
-        if (info().whole_words) {
+        if (info().whole_words && 4 * known >= std::min(words.size(), info().vocabulary_size)) {
             return {*this, tokens};
         }
+        std::iota(tokens.begin(), tokens.end(), 0);
         std::vector<const char *> names = detail::texts(words);
         names.push_back("</s>");
         BridgeOptions options;

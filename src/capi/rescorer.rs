@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use super::arguments::{
-    array, check_reserved, file_path, file_paths, put, read_options, required, texts, write_options,
+    array, check_reserved, file_path, file_paths, optional_text, put, read_options, required, texts, write_options,
 };
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Exclusive};
@@ -14,7 +14,7 @@ use super::result::lugha_result;
 use super::translator_options::{LUGHA_UNSET, count, number};
 use crate::base::{Input, Result};
 use crate::engine::rescore::{Files, Rescorer, Settings, Source, Utterance};
-use crate::text::Lines;
+use crate::text::{Lines, fields};
 
 /// Rescores another system's n-best lists and lattices with any language model.
 pub struct lugha_rescorer {
@@ -88,6 +88,8 @@ pub struct lugha_first_pass {
     pub acoustic_costs: *const c_char,
     /// Likewise, the first pass's language costs.
     pub lm_costs: *const c_char,
+    /// Words that say nothing, such as "sil sp", with spaces between them. They are neither scored nor given.
+    pub silent: *const c_char,
 }
 
 /// The files must be dropped before the export returns.
@@ -108,6 +110,7 @@ unsafe fn files(given: *const lugha_first_pass) -> Result<Files> {
             words: path(given.words, "words")?,
             acoustic_costs: path(given.acoustic_costs, "acoustic_costs")?,
             lm_costs: path(given.lm_costs, "lm_costs")?,
+            silent: fields(optional_text(given.silent, "silent")?.unwrap_or_default()).map(String::from).collect(),
         })
     }
 }
@@ -148,6 +151,7 @@ pub unsafe extern "C" fn lugha_rescorer_new(
                 unknown_penalty: number(options.unknown_penalty),
                 histories: count(options.histories, "histories")?,
                 beam_threshold: number(options.beam_threshold),
+                with_old_lm: None,
             };
             let [lm, old_lm] = [lm, old_lm].map(|handle| handle.as_ref().map(|handle| Arc::clone(handle.model())));
             let rescorer = Exclusive::new(Rescorer::new(lm, old_lm, settings, options.threads)?);

@@ -44,6 +44,11 @@ void models() {
     CHECK(std::abs(stepped + ngram.step(state, lm.info().end, state) - total) < 1e-4);
     CHECK(std::abs(scored + scorer.finish(number) - total) < 1e-4 && states.size() == 2 && lm.score({}).empty());
 
+    const auto [capitals, tokens] = lm.over_words({"A", "B", "C"});
+    lugha::Scorer shouted(capitals);
+    CHECK(std::abs(shouted.step(shouted.start(), tokens[1], number) - ngram.step(ngram.start(), lm.token("b"), state)) <
+          1e-4);
+
     CHECK(status_of([] { lugha::Model("missing.lugha"); }) == LUGHA_NOT_FOUND);
     lugha::Monitor monitor;
     int reports = 0;
@@ -57,7 +62,9 @@ struct Fan : lugha::HostModel {
     State start(bool, lugha::Span<lugha::Token>) override { return out++, 0; }
     State advance(State, lugha::Token) override { return out++, 0; }
     void score(lugha::Span<State>, lugha::Span<lugha::Token> tokens, float *scores) override {
-        CHECK(!fails);
+        if (fails) {
+            throw lugha::Error(LUGHA_DEVICE_ERROR, "mine");
+        }
         for (lugha::Token token : tokens) {
             *scores++ = token == 2 ? -1.0f : -20.0f;
         }
@@ -87,7 +94,7 @@ void searches(const std::string &data) {
         return lugha::HostModel::as_model(std::make_unique<Fan>(out, fails), {"</s>", "<unk>", "ferry"}, 0, 1);
     };
     CHECK(lugha::Rescorer(fan(false)).rescore_list({"fairy", "ferry"}, {-1, -2}).text() == "ferry" && out == 0);
-    CHECK(status_of([&] { fan(true).score({"ferry"}); }) == LUGHA_CALLBACK_FAILED && out == 0);
+    CHECK(status_of([&] { fan(true).score({"ferry"}); }) == LUGHA_DEVICE_ERROR && out == 0);
 }
 
 void networks(const std::string &root) {

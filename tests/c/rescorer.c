@@ -28,7 +28,7 @@ TEST(a_lattice_is_rescored_from_a_file_or_from_memory) {
     free(bytes);
 
     OK(lugha_rescorer_new(NULL, NULL, NULL, &rescorer, &error));
-    OK(lugha_rescorer_load_settings(rescorer, "rescore.toml", &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "none is given", lugha_rescorer_load_settings(rescorer, "rescore.toml", &error));
     lugha_first_pass_init(&files, sizeof files);
     files.paths = &path;
     files.path_count = 1;

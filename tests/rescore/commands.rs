@@ -24,6 +24,8 @@ fn a_kaldi_list_is_rescored_and_tuned() {
         .json(&format!("tune rescore --lm lm.lugha {KALDI} --lm-share 0 --references right.txt -o s.toml --json"));
     assert_eq!((tuned["wer_before"].as_f64(), tuned["wer"].as_f64()), (Some(50.0), Some(0.0)));
     assert_eq!(folder.run(&format!("rescore --lm lm.lugha {KALDI} --settings s.toml")), "a-b the cat\nc\n");
+    folder.refuses(&format!("rescore {KALDI} --settings s.toml"), 1, "none is given");
+    folder.refuses(&format!("rescore --lm lm.lugha --old-lm lm.lugha {KALDI} --settings s.toml"), 1, "tuned without");
     folder.refuses(&format!("rescore {KALDI} -o out"), 1, "no lattice to write");
     folder.refuses(&format!("rescore --lm lm.lugha {KALDI} --lm-share 2"), 2, "lm_share is 2");
     folder.refuses("rescore list --acoustic-costs ac_cost", 1, "words.txt");
@@ -35,7 +37,12 @@ fn nothing_is_lost_to_an_output() {
     let folder =
         Folder::with(&[("in.lat", lattice), ("old.lat", lattice), ("bad.lat", "two\n0 x\n"), ("notes", "mine\n")]);
     folder.refuses("rescore in.lat -o in.lat", 1, "both read and written");
-    folder.refuses("rescore in.lat -o notes", 1, "holds no lattices");
+    folder.refuses("rescore in.lat -o notes", 1, "does not hold these lattices");
+    std::fs::write(folder.path("next.lat"), lattice.replace("one", "two")).unwrap();
+    folder.refuses("rescore -o in.lat next.lat", 1, "does not hold these lattices");
+    assert_eq!(folder.command("rescore in.lat bad.lat").output().unwrap().stdout, b"one cat\n");
+    assert_eq!(folder.run("rescore in.lat --silent cat"), "one\n");
+    folder.refuses("tune rescore in.lat in.lat --references notes -o s.toml", 1, "two utterances have the id");
     folder.refuses("rescore in.lat bad.lat -o old.lat", 1, "bad.lat:2");
     assert_eq!([folder.read("in.lat"), folder.read("old.lat")], [lattice.as_bytes(); 2]);
     folder.run("rescore in.lat -o old.lat");

@@ -44,6 +44,23 @@ fn kaldi_has_both_kinds_of_arc_and_empty_lattices() {
 }
 
 #[test]
+fn numerals_among_words_are_words() {
+    assert_ranked(&plain("one\n0 1 gate\n1 2 2\n2 3 0\n3 4 <eps>\n4\n").unwrap()[0], &[("gate 2 0", 0.0)]);
+}
+
+#[test]
+fn the_new_score_is_normalised_as_marians_total_is() {
+    let (model, text) = (lm(STORY), "the cat sat on the mat");
+    let found =
+        rescore(format!("0 ||| {text} ||| 0-0 1-1 ||| F0= -3.5 ||| -0.5\n"), Some(&model), Settings::default(), 1)
+            .unwrap();
+    let new = score_text(&model, text);
+    assert_ranked(&found[0], &[(text, (-3.5 + 0.1 * f64::from(new)) / 7.0)]);
+    let line = found[0].hypotheses[0].moses_line.as_ref().unwrap();
+    assert!(line.contains(&format!("mat ||| 0-0 1-1 ||| F0= -3.5 Lugha0= {:.4}", new.to_string())), "{line}");
+}
+
+#[test]
 fn moses_keeps_its_other_fields() {
     let found = plain(MOSES).unwrap();
     assert_ranked(&found[0], &[("c", -0.5), ("a b", -1.5)]);
@@ -98,7 +115,8 @@ fn faults_are_named() {
         (format!("{MOSES}{MOSES}"), "first:4: sentence 0 follows sentence 1"),
         (MOSES.replace(" ||| -0.5", ""), "first:2: a line must be"),
         ("talk-1 some words\n".into(), "acoustic costs"),
-        (String::new(), "no Moses list"),
+        (String::new(), "is empty"),
+        (SLF.replace('\n', "\r"), "carriage return"),
     ] {
         let message = plain(file).unwrap_err().to_string();
         assert!(message.contains(words), "{message:?} lacks {words:?}");

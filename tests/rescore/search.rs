@@ -75,6 +75,7 @@ const SETTINGS: Settings = Settings {
     unknown_penalty: None,
     histories: None,
     beam_threshold: None,
+    with_old_lm: None,
 };
 
 fn interpolated(model: &Arc<dyn Model>) -> impl Fn(&str, f64, f64) -> f64 {
@@ -96,7 +97,7 @@ fn an_ngram_is_exact_in_both_formats_and_in_the_lattices_that_are_written() {
             let found = rescorer.rescore_files(files(text).unwrap(), 999, Some(&output), &Monitor::default()).unwrap();
             assert_ranked(&found[0], &expected);
             let again = std::fs::read(folder.path().join(written)).unwrap();
-            assert_ranked(&rescore(again, None, SETTINGS, 999).unwrap()[0], &expected);
+            assert_ranked(&rescore(again, None, Settings { lm_share: None, ..SETTINGS }, 999).unwrap()[0], &expected);
         }
     }
 }

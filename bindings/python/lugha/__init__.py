@@ -8,6 +8,9 @@ Scores are natural logarithms. Every call releases the GIL. `lugha.options` desc
 `lugha.kenlm`, `lugha.transformers` and `lugha.dask` join Lugha to those packages.
 """
 
+import importlib
+from types import ModuleType
+
 from . import _abi, options
 from .decoder import Decoder, Stream
 from .errors import (
@@ -72,6 +75,12 @@ __all__ = [
     "options",
     "request_amx",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("dask", "kenlm", "transformers"):
+        raise AttributeError(f"module 'lugha' has no attribute {name!r}")
+    return importlib.import_module(f"lugha.{name}")
 
 
 def request_amx() -> bool:

@@ -425,6 +425,7 @@ class lugha_first_pass(c.Structure):
         ("words", c.c_char_p),
         ("acoustic_costs", c.c_char_p),
         ("lm_costs", c.c_char_p),
+        ("silent", c.c_char_p),
     ]
 
 

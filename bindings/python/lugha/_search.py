@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from . import _abi as abi
 from . import _convert as convert
 from ._calls import MONITOR, Handle, call, run
-from .errors import InvalidArgumentError, UnsupportedError
+from .errors import InvalidArgumentError
 from .model import remake
 from .options import Text
 
@@ -23,23 +23,16 @@ class Search(Handle):
     _prefix: ClassVar[str]
     # The arguments that made it, unless it has since been adapted.
     _origin: tuple[Any, ...] | None = None
-    # The process that has its threads, if it has any.
-    _owner: int | None = None
 
-    def _begin(self, arguments: list[Any], keywords: Any, keeps_threads: bool = False) -> None:
-        self._origin, self._lock = (type(self), arguments, dict(keywords)), threading.RLock()
-        self._owner = os.getpid() if keeps_threads else None
+    def _begin(self, arguments: list[Any], keywords: Any, threads: int | None = None) -> None:
+        self._origin, self._locks = (type(self), arguments, dict(keywords)), dict[int, Any]()
+        self._uses(threads)
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[Any]:
-        if self._owner not in (None, os.getpid()):
-            raise UnsupportedError(f"threads do not survive a fork; make the {type(self).__name__} in the child")
-        with self._lock:
-            yield self._pointer
-
-    def __del__(self, getpid: Any = os.getpid, free: Any = Handle.__del__) -> None:  # type: ignore[override]
-        if self._owner in (None, getpid()):
-            free(self)
+        # A forked child has a lock of its own: the thread that held the parent's is not there to let it go.
+        with self._locks.setdefault(os.getpid(), threading.RLock()):
+            yield self._here()
 
     def load_settings(self, path: Text) -> None:
         """Takes on the settings in a file that `save_settings` or `lugha tune` wrote."""

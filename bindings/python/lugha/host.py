@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import threading
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Sequence
 from ctypes import addressof, byref, c_float, c_uint64
 from typing import Any, Generic, TypeVar
@@ -65,6 +66,7 @@ class HostModel(ABC, Generic[State]):
         for name, callback in _CALLBACKS.items():
             if name not in ("score", "rows") or getattr(type(self), name) is not getattr(HostModel, name):
                 setattr(table, name, callback)
+        table.concurrent = True
         key = table.user_data = next(_numbers)
         _hosts[key] = _Host(self, width)
         try:
@@ -88,6 +90,8 @@ class _Host:
         self.numbers: dict[Hashable, int] = {}
         self.states: dict[int, Hashable] = {}
         self.uses: Counter[int] = Counter()
+        # The garbage collector may free a scorer, and so give states back, in the middle of another callback.
+        self.turn, self.released = threading.Lock(), deque[int]()
 
     def give(self, states: list[Hashable], address: int) -> None:
         numbers = [self.numbers.setdefault(state, next(_numbers)) for state in states]
@@ -118,8 +122,16 @@ class _Host:
         self.store(self.model.rows(self.named(states, count)), rows, count, self.width)
 
     def release(self, states: int, count: int) -> None:
-        for number in items(c_uint64, states, count):
-            self.uses[number] -= 1
+        self.released.extend(items(c_uint64, states, count))
+        if self.turn.acquire(blocking=False):
+            try:
+                self.forget()
+            finally:
+                self.turn.release()
+
+    def forget(self) -> None:
+        while self.released:
+            self.uses[number := self.released.popleft()] -= 1
             if not self.uses[number]:
                 del self.uses[number], self.numbers[self.states.pop(number)]
 
@@ -129,7 +141,9 @@ def _guarded(method: Callable[..., None]) -> Callable[..., int]:
 
     def callback(key: int, *arguments: Any) -> int:
         try:
-            method(_hosts[key], *arguments)
+            with _hosts[key].turn:
+                _hosts[key].forget()
+                method(_hosts[key], *arguments)
         except BaseException as exception:
             code = next(_codes)
             raised[code] = exception
@@ -141,9 +155,6 @@ def _guarded(method: Callable[..., None]) -> Callable[..., int]:
 
 _numbers, _codes = itertools.count(1), itertools.count(1)
 _hosts: dict[int, _Host] = {}
-_FUNCTIONS: dict[str, Any] = {
-    name: _guarded(getattr(_Host, name)) for name in ["start", "advance", "score", "rows", "release"]
-}
-_CALLBACKS = {
-    name: callback_type(abi.lugha_host_model, name)(own) for name, own in (_FUNCTIONS | {"destroy": _hosts.pop}).items()
-}
+_FUNCTIONS: dict[str, Any] = {name: _guarded(getattr(_Host, name)) for name in ["start", "advance", "score", "rows"]}
+_FUNCTIONS |= {"release": lambda key, states, count: _hosts[key].release(states, count), "destroy": _hosts.pop}
+_CALLBACKS = {name: callback_type(abi.lugha_host_model, name)(own) for name, own in _FUNCTIONS.items()}

@@ -18,10 +18,11 @@ from .results import Hypothesis, Result
 if TYPE_CHECKING:
     from typing_extensions import TypedDict, Unpack
 
-    class KaldiFiles(TypedDict, total=False):
+    class FileOptions(TypedDict, total=False):
         words: Text
         acoustic_costs: Text
         lm_costs: Text
+        silent: Sequence[str]
 
 
 def _first_pass(paths: Text | Iterable[Text], others: Any) -> Any:
@@ -29,8 +30,10 @@ def _first_pass(paths: Text | Iterable[Text], others: Any) -> Any:
     files.kept = convert.paths(paths)
     files.paths, files.path_count = addressof(files.kept), len(files.kept)
     for name, path in others.items():
-        if name not in ("words", "acoustic_costs", "lm_costs"):
-            raise TypeError(f"there is no option {name!r}; there are words, acoustic_costs and lm_costs")
+        if name == "silent":
+            path = " ".join(convert.listed(path))
+        elif name not in ("words", "acoustic_costs", "lm_costs"):
+            raise TypeError(f"there is no option {name!r}; there are words, acoustic_costs, lm_costs and silent")
         setattr(files, name, None if path is None else convert.path(path))
     return byref(files)
 
@@ -62,17 +65,20 @@ class Rescorer(Search):
             )
 
     def rescore_files(
-        self, paths: Text | Iterable[Text], output: Text | None = None, **kaldi: Unpack[KaldiFiles]
+        self, paths: Text | Iterable[Text], output: Text | None = None, **others: Unpack[FileOptions]
     ) -> list[tuple[str, list[Hypothesis]]]:
         """The id and the `n_best` of each utterance in Moses, SLF or Kaldi files. Lattices are written to `output`.
 
         Kaldi's files may need its `words` table and, for a list, the files of `acoustic_costs` and `lm_costs`.
+        `silent` words, such as "sil", are neither scored nor given.
         """
         place = None if output is None else convert.path(output)
         with self._turn() as pointer:
-            result = Result()._make(abi.lugha_rescorer_rescore, pointer, _first_pass(paths, kaldi), place, MONITOR)
+            result = Result()._make(abi.lugha_rescorer_rescore, pointer, _first_pass(paths, others), place, MONITOR)
         return [(abi.lugha_result_id(result._pointer, index).decode(), own) for index, own in enumerate(result.lists())]
 
-    def tune(self, paths: Text | Iterable[Text], references: Text, **kaldi: Unpack[KaldiFiles]) -> tuple[float, float]:
+    def tune(
+        self, paths: Text | Iterable[Text], references: Text, **others: Unpack[FileOptions]
+    ) -> tuple[float, float]:
         """Takes on the best weights for a file of `references`, and gives the WER or BLEU before and after."""
-        return self._tune(_first_pass(paths, kaldi), convert.path(references))
+        return self._tune(_first_pass(paths, others), convert.path(references))

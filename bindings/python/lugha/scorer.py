@@ -29,13 +29,14 @@ class Scorer(Handle):
         self._make(
             abi.lugha_scorer_new, model._pointer, convert.options(abi.lugha_scorer_options, {"threads": threads})
         )
+        self._uses(threads)
         self._width = model.vocabulary_size
 
     def start(self, prompt: ArrayLike = (), sentence_start: bool = True) -> int:
         """The state after the tokens of `prompt`, which are not scored."""
         context, tokens, state = convert.defaults(abi.lugha_context), convert.numbers(prompt), c_uint32()
         context.mid_sentence, context.prompt, context.prompt_count = not sentence_start, tokens.ctypes.data, len(tokens)
-        call(abi.lugha_scorer_start, self._pointer, byref(context), byref(state))
+        call(abi.lugha_scorer_start, self._here(), byref(context), byref(state))
         return state.value
 
     def _step(self, states: ArrayLike, tokens: ArrayLike, *kinds: Any) -> list[Any]:
@@ -44,7 +45,7 @@ class Scorer(Handle):
             raise InvalidArgumentError(f"there are {len(before)} states but {len(after)} tokens")
         results = [None if kind is None else np.empty(len(before), kind) for kind in kinds]
         places = [None if result is None else result.ctypes.data for result in results]
-        call(abi.lugha_scorer_step, self._pointer, before.ctypes.data, after.ctypes.data, len(before), *places)
+        call(abi.lugha_scorer_step, self._here(), before.ctypes.data, after.ctypes.data, len(before), *places)
         return results
 
     def step(self, states: ArrayLike, tokens: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
@@ -64,17 +65,17 @@ class Scorer(Handle):
         """The score of ending the sentence after each state."""
         before = convert.numbers(states)
         scores = np.empty(len(before), np.float32)
-        call(abi.lugha_scorer_finish, self._pointer, before.ctypes.data, len(before), scores.ctypes.data)
+        call(abi.lugha_scorer_finish, self._here(), before.ctypes.data, len(before), scores.ctypes.data)
         return scores
 
     def rows(self, states: ArrayLike, weight: float = 1.0) -> NDArray[np.float32]:
         """`weight` times the score of every token after each state, as [states, tokens]."""
         before = convert.numbers(states)
         rows = np.zeros((len(before), self._width), np.float32)
-        call(abi.lugha_scorer_add_rows, self._pointer, before.ctypes.data, len(before), weight, rows.ctypes.data)
+        call(abi.lugha_scorer_add_rows, self._here(), before.ctypes.data, len(before), weight, rows.ctypes.data)
         return rows
 
     def retain(self, states: ArrayLike) -> None:
         """Lets go of all other states. Call it now and then: until then, states take memory."""
         live = convert.numbers(states)
-        call(abi.lugha_scorer_retain, self._pointer, live.ctypes.data, len(live))
+        call(abi.lugha_scorer_retain, self._here(), live.ctypes.data, len(live))

@@ -130,12 +130,13 @@ class Transcriber(Search):
             raise TypeError(f"expected a lugha.SpeechModel, not {type(model).__name__}")
         lms, chosen = models_in(lm), convert.options(abi.lugha_transcriber_options, options)
         self._make(abi.lugha_transcriber_new, model._pointer, *pointers(lms), chosen, MONITOR)
-        self._begin([model, lms], options, options.get("threads") not in (None, 1))
+        self._begin([model, lms], options, options.get("threads"))
 
     def transcribe(
         self, audio: Audio, rate: int | None = None, on_segment: Callable[[Segment], object] | None = None
     ) -> Transcript:
-        """One recording of any length. `on_segment` hears each segment once it is final, perhaps on another thread."""
+        """One recording of any length. `on_segment` hears each segment once it is final, perhaps on another thread; it
+        must not call this transcriber."""
         (_kept, described), found, cancellation = _audio(audio, rate), _Transcript(), Cancellation()
         failures: list[BaseException] = []
 
@@ -186,7 +187,9 @@ class Transcriber(Search):
     def live(self, rate: int) -> Live:
         """A transcriber of one channel of sound as it is spoken. It needs wav2vec2."""
         with self._turn() as pointer:
-            return Live()._make(abi.lugha_live_new, pointer, rate, 1)
+            live: Live = Live()._make(abi.lugha_live_new, pointer, rate, 1)
+        live._owner = self._owner
+        return live
 
 
 class Live(Handle):
@@ -200,16 +203,16 @@ class Live(Handle):
         if array.size != len(array):
             raise InvalidArgumentError("live sound must have one channel")
         push = abi.lugha_live_push_i16 if array.dtype == np.int16 else abi.lugha_live_push_f32
-        run(push, self._pointer, array.ctypes.data, len(array), MONITOR)
+        run(push, self._here(), array.ctypes.data, len(array), MONITOR)
 
     def partial(self) -> Transcript:
         """The best words so far."""
-        return _Transcript()._make(abi.lugha_live_partial, self._pointer).read()
+        return _Transcript()._make(abi.lugha_live_partial, self._here()).read()
 
     def take_stable(self) -> Transcript:
         """The final words, which later results leave out. This keeps memory flat however long the sound."""
-        return _Transcript()._make(abi.lugha_live_take_stable, self._pointer).read()
+        return _Transcript()._make(abi.lugha_live_take_stable, self._here()).read()
 
     def finish(self) -> Transcript:
         """Ends the utterance, and gives the words that were not taken."""
-        return _Transcript()._make(abi.lugha_live_finish, self._pointer).read()
+        return _Transcript()._make(abi.lugha_live_finish, self._here()).read()

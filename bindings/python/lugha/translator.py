@@ -28,7 +28,7 @@ class Translator(Search):
     ) -> None:
         models, chosen = models_in(model), convert.options(abi.lugha_translator_options, options)
         self._make(abi.lugha_translator_new, *pointers(models), pointer_of(lm), chosen, MONITOR)
-        self._begin([models, lm], options, options.get("threads") not in (None, 1))
+        self._begin([models, lm], options, options.get("threads"))
 
     def _translate(self, sources: Iterable[str], prefixes: Iterable[str] | None = None) -> Result:
         texts = convert.texts(source.rstrip("\r\n") for source in convert.listed(sources))

@@ -1,7 +1,7 @@
 //! `lugha rescore` and `lugha tune rescore`: another system's n-best lists and lattices, under a new language model.
 
 use std::f64::consts::LOG10_E;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use lugha::base::Input;
@@ -21,6 +21,9 @@ struct RescorerArguments {
     /// The first pass's n-gram. With it, just its part of the old scores is replaced
     #[arg(long, requires = "lm", value_name = "LM")]
     old_lm: Option<PathBuf>,
+    /// A word that says nothing, such as sil or !SIL: it is neither scored nor printed
+    #[arg(long, value_name = "WORD")]
+    silent: Vec<String>,
     /// Threads; 0 means one for each core
     #[arg(long, default_value_t = 0, value_name = "N")]
     threads: usize,
@@ -69,7 +72,8 @@ impl RescorerArguments {
     fn open(self, terminal: &Terminal) -> Result<(Rescorer, Files), Failure> {
         let SettingsArguments { settings, lm_weight, lm_share, word_bonus, unknown_penalty, histories, beam_threshold } =
             self.settings;
-        let given = Settings { lm_weight, lm_share, word_bonus, unknown_penalty, histories, beam_threshold };
+        let given =
+            Settings { lm_weight, lm_share, word_bonus, unknown_penalty, histories, beam_threshold, with_old_lm: None };
         given.check().map_err(|error| Failure::Usage(error.to_string()))?;
         let settings = given.or(settings.as_deref().map(Settings::read).transpose()?.unwrap_or_default());
         let source = |path: PathBuf| match path.as_os_str() == "-" {
@@ -79,7 +83,13 @@ impl RescorerArguments {
         let sources = or_standard_input(self.files).into_iter().map(source).collect::<Result<_, _>>()?;
         let options = self.open.options(terminal);
         let [lm, old_lm] = [self.lm, self.old_lm].map(|path| path.map(|path| lugha::engine::open(&path, &options)));
-        let files = Files { sources, words: self.words, acoustic_costs: self.acoustic_costs, lm_costs: self.lm_costs };
+        let files = Files {
+            sources,
+            words: self.words,
+            acoustic_costs: self.acoustic_costs,
+            lm_costs: self.lm_costs,
+            silent: self.silent,
+        };
         Ok((Rescorer::new(lm.transpose()?, old_lm.transpose()?, settings, self.threads)?, files))
     }
 }
@@ -128,12 +138,25 @@ fn print(out: &mut impl Write, rescored: &Rescored, is_list: bool, json: bool) -
 
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let Arguments { n_best, output, json, rescorer } = arguments;
-    let (rescorer, files) = rescorer.open(terminal)?;
-    let all = rescorer.rescore_files(files, n_best.unwrap_or(1) as usize, output.as_deref(), terminal.monitor())?;
-    terminal.clear();
-    let mut out = BufWriter::new(io::stdout().lock());
-    all.iter().try_for_each(|rescored| print(&mut out, rescored, n_best.is_some(), json))?;
-    Ok(out.flush()?)
+    if output.as_ref().is_some_and(|output| output == "-") {
+        return Err(Failure::Usage(
+            "the best texts go to standard output; name a file or folder for the lattices".into(),
+        ));
+    }
+    let ((rescorer, files), mut printed) = (rescorer.open(terminal)?, Ok(()));
+    let take = |rescored| {
+        if printed.is_ok() {
+            printed = terminal.aside(|| print(&mut io::stdout().lock(), &rescored, n_best.is_some(), json));
+        }
+        // The lattices are wanted even if the reader of the texts has gone.
+        if printed.is_err() && output.is_none() { Err(lugha::Error::invalid("nothing can be printed")) } else { Ok(()) }
+    };
+    let outcome =
+        rescorer.rescore_each(files, n_best.unwrap_or(1) as usize, output.as_deref(), terminal.monitor(), take);
+    if printed.is_ok() || output.is_some() {
+        outcome?;
+    }
+    Ok(printed?)
 }
 
 #[derive(clap::Args)]

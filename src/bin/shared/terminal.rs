@@ -79,7 +79,6 @@ impl Terminal {
     }
 
     /// Runs `print` with the progress bar out of its way.
-    #[cfg_attr(not(all(feature = "audio", feature = "neural")), allow(dead_code))]
     pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
         self.bar.suspend(print)
     }

@@ -1,5 +1,6 @@
 //! Rescoring: the n-best lists and lattices of another system's first pass, under any language model.
 
+mod files;
 mod formats;
 mod lm;
 mod output;
@@ -7,7 +8,6 @@ mod settings;
 mod tune;
 mod utterance;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub use formats::{Files, Source};
@@ -20,9 +20,6 @@ use self::utterance::{Choices, Extras};
 use crate::base::{Error, Monitor, Result, Threads};
 use crate::lm::Model;
 use crate::search::lattice::{self, Pruning, Scores, Weights};
-
-/// The utterances that are read at a time, for each thread.
-const BATCH: usize = 4;
 
 /// A sentence after rescoring. Scores are natural logarithms.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +72,8 @@ impl Rescorer {
         if old_lm.as_ref().is_some_and(|old| lm.is_none() || !old.is_look_up()) {
             return Err(Error::invalid("the old language model must be an n-gram, and needs a new one to replace it"));
         }
-        settings.check().map(|()| Self { lm, old_lm, settings, threads })
+        let mut rescorer = Self { lm, old_lm, settings, threads };
+        rescorer.set_settings(settings).map(|()| rescorer)
     }
 
     /// The present settings.
@@ -85,6 +83,13 @@ impl Rescorer {
 
     /// Changes the settings.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
+        if settings.lm_share.is_some() && self.lm.is_none() {
+            return Err(Error::invalid("the settings are for rescoring with a language model, and none is given"));
+        }
+        if let Some(tuned) = settings.with_old_lm.filter(|&tuned| tuned != self.old_lm.is_some()) {
+            let how = if tuned { "with" } else { "without" };
+            return Err(Error::invalid(format!("the settings were tuned {how} the old language model; use them so")));
+        }
         settings.check().map(|()| self.settings = settings)
     }
 
@@ -135,7 +140,11 @@ impl Rescorer {
             histories: self.settings.histories.unwrap_or(Settings::HISTORIES),
             threshold: self.settings.beam_threshold.unwrap_or(Settings::BEAM_THRESHOLD),
         });
-        apply(self.lm.as_ref(), &choices, pruning.as_ref())
+        let mut choices = apply(self.lm.as_ref(), &choices, pruning.as_ref())?;
+        if let (Choices::List(paths), Extras::Moses(all)) = (&mut choices, &utterance.extras) {
+            paths.iter_mut().zip(all).for_each(|(path, extras)| path.scores.new *= extras.scale);
+        }
+        Ok(choices)
     }
 
     fn rank(&self, utterance: &Utterance, choices: &Choices, count: usize, weights: &Weights) -> Result<Rescored> {
@@ -156,11 +165,10 @@ impl Rescorer {
         let hypothesis = |(score, index): (f64, usize)| {
             let path @ lattice::Path { scores, .. } = &paths[index];
             let text = utterance.words.text(path);
-            let moses_line = match &utterance.extras {
-                Extras::Moses(all) => Some(all[index].line(&utterance.id, self.lm.as_ref().map(|_| scores.new), score)),
-                _ => None,
-            };
-            Hypothesis { text, score, acoustic: scores.acoustic, lm: scores.new, moses_line }
+            let moses = if let Extras::Moses(all) = &utterance.extras { Some(&all[index]) } else { None };
+            let lm = scores.new / moses.map_or(1.0, |extras| extras.scale);
+            let moses_line = moses.map(|extras| extras.line(&utterance.id, self.lm.as_ref().map(|_| lm), score));
+            Hypothesis { text, score, acoustic: scores.acoustic, lm, moses_line }
         };
         let hypotheses = ranked.into_iter().take(count).map(hypothesis).collect();
         Ok(Rescored { id: utterance.id.clone(), is_translation: utterance.is_translation(), hypotheses })
@@ -178,60 +186,6 @@ impl Rescorer {
         Self::check_n_best(n_best)?;
         let weights = self.weights(utterance);
         self.rank(utterance, &self.score(utterance, &weights, monitor)?, n_best, &weights)
-    }
-
-    /// The `n_best` sentences of each utterance in `files`. The rescored `lattices` are written too if a place is
-    /// named: a file for Kaldi's, which is text if they were, or a folder for SLF.
-    pub fn rescore_files(
-        &self,
-        files: Files,
-        n_best: usize,
-        lattices: Option<&Path>,
-        monitor: &Monitor,
-    ) -> Result<Vec<Rescored>> {
-        Self::check_n_best(n_best)?;
-        let (inputs, threads) = (files.paths()?, self.pool()?);
-        let (mut utterances, mut all) = (files.read(monitor)?.peekable(), Vec::new());
-        let kind = match utterances.peek() {
-            Some(Ok(first)) => output::Kind::of(first),
-            Some(Err(error)) => return Err(error.clone()),
-            None => None,
-        };
-        let (mut words, mut unknown) = (0, 0);
-        output::write(lattices, kind, &inputs, |write| {
-            loop {
-                let batch = utterances.by_ref().take(BATCH * threads.count()).collect::<Result<Vec<_>>>()?;
-                let work = |utterance: &Utterance| {
-                    let weights = self.weights(utterance);
-                    let choices = self.score(utterance, &weights, monitor)?;
-                    let sums = choices.best(&weights).scores;
-                    let rescored = self.rank(utterance, &choices, n_best, &weights)?;
-                    Ok((rescored, sums, lattices.map(|_| (choices, weights))))
-                };
-                let outcomes: Vec<Result<_>> = threads.map(batch.iter().collect(), work);
-                for (utterance, outcome) in batch.iter().zip(outcomes) {
-                    let (rescored, sums, kept) = outcome.map_err(|error| error.at(&utterance.id))?;
-                    kept.map_or(Ok(()), |(choices, weights)| write(utterance, &choices, &weights))?;
-                    if rescored.hypotheses.is_empty() {
-                        monitor.warn(format_args!(
-                            "{}: the lattice has no path, or none that the model allows",
-                            rescored.id
-                        ));
-                    }
-                    (words, unknown) = (words + u64::from(sums.words), unknown + u64::from(sums.unknown));
-                    all.push(rescored);
-                }
-                if batch.is_empty() {
-                    return Ok(());
-                }
-                monitor.progress("rescoring", all.len() as u64, None)?;
-            }
-        })?;
-        if 2 * unknown > words {
-            monitor
-                .warn(format_args!("the model lacks {unknown} of the {words} words chosen; is it of this language?"));
-        }
-        Ok(all)
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Settings {
     /// Where histories are limited, a link is dropped if it promises this much less than the best, in units of the
     /// language score.
     pub beam_threshold: Option<f64>,
+    /// Whether the weights were tuned with the old model given. If this is set, they serve only in that way.
+    pub with_old_lm: Option<bool>,
 }
 
 impl Settings {
@@ -55,6 +57,7 @@ impl Settings {
             word_bonus: self.word_bonus.or(other.word_bonus),
             unknown_penalty: self.unknown_penalty.or(other.unknown_penalty),
             histories: self.histories.or(other.histories),
+            with_old_lm: self.with_old_lm.or(other.with_old_lm),
             beam_threshold: self.beam_threshold.or(other.beam_threshold),
         }
     }

@@ -26,8 +26,11 @@ pub struct Tuned {
 }
 
 /// The right text of each utterance: by its id, or for translations by its number among the lines, from 0.
-fn references(mut lines: Lines, utterances: &[Utterance]) -> Result<Vec<String>> {
-    let name = lines.name().to_owned();
+fn references(mut lines: Lines, utterances: &[Utterance], monitor: &Monitor) -> Result<Vec<String>> {
+    let (name, mut ids) = (lines.name().to_owned(), std::collections::HashSet::new());
+    if let Some(Utterance { id, .. }) = utterances.iter().find(|utterance| !ids.insert(&utterance.id)) {
+        return Err(Error::bad_input(format!("two utterances have the id {id:?}, so their references are not known")));
+    }
     let missing = |id: &str, form| Error::bad_input(format!("there is no reference for {id:?}; {form}")).at(&name);
     if !utterances[0].is_translation() {
         let all = Transcripts::read(lines)?;
@@ -36,6 +39,9 @@ fn references(mut lines: Lines, utterances: &[Utterance]) -> Result<Vec<String>>
     }
     let all = std::iter::from_fn(|| lines.next_text().map(|line| line.map(String::from)).transpose());
     let all = all.collect::<Result<Vec<_>>>()?;
+    if all.iter().skip(utterances.len()).any(|line| !line.trim().is_empty()) {
+        monitor.warn(format_args!("{name} has {} lines, and the lists have {} sentences", all.len(), utterances.len()));
+    }
     let find = |id: &str| {
         let line = id.parse().ok().and_then(|number: usize| all.get(number));
         line.cloned().ok_or_else(|| missing(id, "the first line is that of sentence 0"))
@@ -64,7 +70,7 @@ impl Rescorer {
         let utterances = files.read(monitor)?.collect::<Result<Vec<_>>>()?;
         let first = utterances.first().ok_or_else(|| Error::bad_input("there is nothing to tune on"))?;
         let (is_translation, references, threads) =
-            (first.is_translation(), self::references(references, &utterances)?, self.pool()?);
+            (first.is_translation(), self::references(references, &utterances, monitor)?, self.pool()?);
         let score_all = |weights: &Weights| -> Result<Vec<Choices>> {
             let score = |(index, utterance): (usize, &Utterance)| {
                 monitor.progress("rescoring", index as u64, Some(utterances.len() as u64))?;
@@ -112,6 +118,7 @@ impl Rescorer {
             lm_share: self.lm.as_ref().map(|_| lm_share),
             word_bonus: Some(word_bonus),
             unknown_penalty: self.lm.as_ref().map(|_| unknown_penalty),
+            with_old_lm: self.lm.as_ref().map(|_| self.old_lm.is_some()),
             ..self.settings
         };
         let metric = if is_translation { "BLEU" } else { "WER" };

@@ -96,6 +96,21 @@ impl Utterance {
         Ok(Self { id: id.into(), words, choices, extras: Extras::None, defaults })
     }
 
+    /// The same, in which the `silent` words say nothing.
+    pub(super) fn without(mut self, silent: &[String]) -> Self {
+        let silent: Vec<u32> = silent.iter().filter_map(|name| self.words.places.get(name).copied()).collect();
+        match &mut self.choices {
+            Choices::Lattice(lattice) => lattice.silence(&silent),
+            Choices::List(paths) => {
+                for path in paths {
+                    path.words.retain(|word| !silent.contains(word));
+                    path.scores.words = path.words.len() as u32;
+                }
+            }
+        }
+        self
+    }
+
     pub(super) fn is_translation(&self) -> bool {
         matches!(self.extras, Extras::Moses(_))
     }

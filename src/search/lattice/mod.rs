@@ -122,6 +122,13 @@ impl Lattice {
         &self.links[self.firsts[node as usize]..self.firsts[node as usize + 1]]
     }
 
+    /// Makes the links of these `words` say nothing.
+    pub fn silence(&mut self, words: &[u32]) {
+        for link in self.links.iter_mut().filter(|link| link.word.is_some_and(|word| words.contains(&word))) {
+            (link.word, link.scores.words) = (None, 0);
+        }
+    }
+
     /// The scores of every link.
     pub fn scores_mut(&mut self) -> impl Iterator<Item = &mut Scores> {
         self.links.iter_mut().map(|link| &mut link.scores)

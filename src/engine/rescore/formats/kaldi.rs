@@ -75,7 +75,6 @@ impl Extras {
 /// One lattice, as it is read. Its first state is the start.
 pub struct Builder<'a> {
     symbols: Option<&'a Symbols>,
-    words: Words,
     /// Dense numbers for the file's states.
     nodes: HashMap<u32, u32>,
     links: Vec<Link>,
@@ -84,7 +83,7 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(symbols: Option<&'a Symbols>) -> Self {
-        Self { symbols, words: Words::default(), nodes: HashMap::default(), links: Vec::new(), arcs: Vec::new() }
+        Self { symbols, nodes: HashMap::default(), links: Vec::new(), arcs: Vec::new() }
     }
 
     pub fn node(&mut self, state: u32) -> u32 {
@@ -101,24 +100,29 @@ impl<'a> Builder<'a> {
         } else if self.links.len() == Lattice::LINK_LIMIT {
             return Err(Error::unsupported(format!("a lattice is limited to {} arcs", Lattice::LINK_LIMIT)));
         }
-        let word = match (&arc.label, self.symbols) {
-            (Label::Id(0), _) => None,
-            (Label::Id(id), Some(symbols)) => self.words.place(symbols.word(*id)?),
-            (Label::Id(id), None) => self.words.place(&id.to_string()),
-            (Label::Word(word), _) => self.words.place(word),
-        };
-        let scores = first_pass(-f64::from(acoustic), -f64::from(graph), word.iter().len());
-        self.links.push(Link { from, to, word, origin: self.arcs.len() as u32, scores });
+        let scores = first_pass(-f64::from(acoustic), -f64::from(graph), 0);
+        self.links.push(Link { from, to, word: None, origin: self.arcs.len() as u32, scores });
         self.arcs.push(arc);
         Ok(())
     }
 
-    pub fn finish(self, id: String, is_binary: bool) -> Result<Utterance> {
-        let Self { symbols, words, links, arcs, .. } = self;
-        if symbols.is_none() && !words.names.is_empty() && arcs.iter().all(|arc| matches!(arc.label, Label::Id(_))) {
-            return Err(Error::invalid(
-                "the lattice has numbers in place of words; give Kaldi's words.txt too (--words)",
-            ));
+    /// Numbers stand for words, unless some label is spelled out: then they are words themselves.
+    pub fn finish(self, id: &str, is_binary: bool) -> Result<Utterance> {
+        let (Self { symbols, mut links, arcs, .. }, id, mut words) = (self, id.to_owned(), Words::default());
+        let is_spelled = arcs.iter().any(|arc| matches!(arc.label, Label::Word(_)));
+        for (link, arc) in links.iter_mut().zip(&arcs).filter(|(link, _)| link.to != Link::END) {
+            link.word = match (&arc.label, symbols) {
+                (Label::Word(word), _) => words.place(word),
+                (Label::Id(number), _) if is_spelled => words.place(&number.to_string()),
+                (Label::Id(0), _) => None,
+                (Label::Id(number), Some(symbols)) => words.place(symbols.word(*number)?),
+                (Label::Id(_), None) => {
+                    return Err(Error::invalid(
+                        "the lattice has numbers in place of words; give Kaldi's words.txt too (--words)",
+                    ));
+                }
+            };
+            link.scores.words = link.word.is_some().into();
         }
         let (choices, extras) = (Choices::Lattice(Lattice::new(0, links)?), Extras { is_binary, arcs });
         Ok(Utterance { id, words, choices, extras: utterance::Extras::Kaldi(extras), defaults: Defaults::SPEECH })

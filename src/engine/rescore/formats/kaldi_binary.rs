@@ -89,8 +89,12 @@ impl Reader {
                 builder.add(state, Some(known(self.word()?.into())?), Arc { label, transitions }, costs)?;
             }
         }
-        builder.finish(id.into(), true)
+        builder.finish(id, true)
     }
+}
+
+pub fn first_id(input: Input) -> Option<String> {
+    Reader(BufReader::new(input)).id().ok()?
 }
 
 pub fn read(input: Input, symbols: Option<std::sync::Arc<Symbols>>) -> Utterances {

@@ -43,12 +43,6 @@ fn add(builder: &mut Builder<'_>, parts: &[&str]) -> Result<()> {
     builder.add(index(from)?, to.map(index).transpose()?, Arc { label, transitions }, costs)
 }
 
-/// Whether the second line that is not blank has a weight.
-pub fn has_arcs(mut lines: Lines) -> bool {
-    let last_fields = std::iter::from_fn(|| Some(fields(lines.next_text().ok()??).last().map(String::from)));
-    last_fields.flatten().nth(1).is_some_and(|last| weight(&last).is_ok())
-}
-
 pub fn read(mut lines: Lines, symbols: Option<std::sync::Arc<Symbols>>) -> Utterances {
     until_error(move || {
         let (mut id, mut builder) = (None, Builder::new(symbols.as_deref()));
@@ -71,7 +65,8 @@ pub fn read(mut lines: Lines, symbols: Option<std::sync::Arc<Symbols>>) -> Utter
         if has_arcs && !has_end {
             return Err(Error::bad_input("the lattice ends without a final state; it looks cut off").at(lines.place()));
         }
-        id.map(|id| builder.finish(id, false).map_err(|error| error.at(lines.place()))).transpose()
+        let Some(id) = id else { return Ok(None) };
+        builder.finish(&id, false).map(Some).map_err(|error| error.at(format_args!("{}: {id}", lines.place())))
     })
 }
 

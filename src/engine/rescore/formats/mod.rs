@@ -40,6 +40,8 @@ pub struct Files {
     pub acoustic_costs: Option<PathBuf>,
     /// Likewise, the first pass's language costs.
     pub lm_costs: Option<PathBuf>,
+    /// Words that say nothing, such as `sil`. They are neither scored nor given.
+    pub silent: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,15 +73,27 @@ fn recognise(mut input: Input) -> Result<(Option<Format>, Input)> {
     Ok((format, Input::new(name, Cursor::new(head).chain(input))?))
 }
 
-/// Whether the file at `path` starts with a lattice.
-pub(super) fn holds_lattices(path: &Path) -> bool {
-    let first = || match recognise(Input::open(path).ok()?).ok()? {
-        (Some(Format::KaldiBinary), _) => Some(true),
-        (Some(Format::KaldiText), input) => Some(kaldi_text::has_arcs(Lines::new(input))),
-        (Some(Format::Slf), input) => Some(slf::read(Lines::new(input)).next()?.is_ok()),
+/// The id of the lattice that the file at `path` starts with.
+pub(super) fn first_id(path: &Path) -> Option<String> {
+    match recognise(Input::open(path).ok()?).ok()? {
+        (Some(Format::KaldiBinary), input) => kaldi_binary::first_id(input),
+        (Some(Format::KaldiText), input) => Some(Lines::new(input).next_text().ok()??.trim().into()),
+        (Some(Format::Slf), input) => Some(slf::read(Lines::new(input)).next()?.ok()?.id),
         _ => None,
+    }
+}
+
+/// Why `input` is in no format.
+fn refusal(input: Input) -> Error {
+    let mut lines = Lines::new(input);
+    let why = match lines.next_text() {
+        Err(error) => return Error::bad_input(format!("{error}; or is this no lattice or list at all?")),
+        Ok(None) => "the file is empty",
+        Ok(Some(_)) => {
+            "this is no Moses list, SLF lattice or Kaldi lattice; `ID-N TEXT` lines need their acoustic costs too"
+        }
     };
-    first().unwrap_or(false)
+    Error::bad_input(why).at(lines.name())
 }
 
 fn lattices_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -153,7 +167,7 @@ impl Files {
                 source => sources.push(source),
             }
         }
-        let monitor = monitor.clone();
+        let (monitor, silent) = (monitor.clone(), self.silent);
         let open = move |source| -> Result<Utterances> {
             let input = match source {
                 Source::Path(path) => Input::open(&path)?,
@@ -164,19 +178,19 @@ impl Files {
                 ((None | Some(Format::KaldiText), input), Some(costs)) => {
                     kaldi_list::read(Lines::new(input), costs, symbols.as_deref()).map(whole)
                 }
-                ((_, input), Some(_)) => Err(Error::invalid("files of costs go only with `ID-N TEXT` lines").at(input.name())),
+                ((_, input), Some(_)) => {
+                    Err(Error::invalid("files of costs go only with `ID-N TEXT` lines").at(input.name()))
+                }
                 ((Some(Format::KaldiBinary), input), _) => Ok(kaldi_binary::read(input, symbols.clone())),
                 ((Some(Format::KaldiText), input), _) => Ok(kaldi_text::read(Lines::new(input), symbols.clone())),
                 ((Some(Format::Moses), input), _) => moses::read(Lines::new(input), &monitor).map(whole),
                 ((Some(Format::Slf), input), _) => Ok(slf::read(Lines::new(input))),
-                ((None, input), _) => Err(Error::bad_input(
-                    "this is no Moses list, SLF lattice or Kaldi lattice; a list of `ID-N TEXT` lines needs its acoustic costs too",
-                )
-                .at(input.name())),
+                ((None, input), _) => Err(refusal(input)),
             }
         };
-        Ok(sources
+        let all = sources
             .into_iter()
-            .flat_map(move |source| open(source).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))))
+            .flat_map(move |source| open(source).unwrap_or_else(|error| Box::new(std::iter::once(Err(error)))));
+        Ok(all.map(move |utterance| utterance.map(|utterance| utterance.without(&silent))))
     }
 }

@@ -16,13 +16,17 @@ const TOLERANCE: f64 = 0.01;
 /// A line's fields from the text on, but for its total.
 pub struct Extras {
     text: String,
+    /// With the fields that Marian puts before them.
     features: String,
     rest: String,
+    /// What the total has been multiplied by to normalise it for length, and so the new score is.
+    pub scale: f64,
 }
 
 impl Extras {
     pub fn line(&self, id: &str, lm: Option<f64>, total: f64) -> String {
-        let (Self { text, features, rest }, lm) = (self, lm.map(|score| format!(" Lugha0= {}", score as f32)));
+        let Self { text, features, rest, .. } = self;
+        let lm = lm.map(|score| format!(" Lugha{}= {}", features.matches("Lugha").count(), score as f32));
         format!("{id} ||| {text} ||| {features}{} ||| {}{rest}", lm.unwrap_or_default(), total as f32)
     }
 }
@@ -38,7 +42,9 @@ struct Row {
 type Names = Vec<(String, usize)>;
 
 fn row(line: &str, names: &mut Names) -> Result<(u32, Row)> {
-    let [id, text, features, total, rest @ ..] = &line.split("|||").map(str::trim).collect::<Vec<_>>()[..] else {
+    let parts: Vec<_> = line.split("|||").map(str::trim).collect();
+    let at = (3..parts.len()).find(|&at| parts[at].parse::<f64>().is_ok()).unwrap_or(3);
+    let Some(([id, text, before @ .., features, total], rest)) = parts.split_at_checked(at + 1) else {
         return Err(Error::bad_input("a line must be `NUMBER ||| TEXT ||| FEATURES ||| TOTAL`"));
     };
     let (mut name, mut count, mut values) = ("", 0, Vec::new());
@@ -57,8 +63,15 @@ fn row(line: &str, names: &mut Names) -> Result<(u32, Row)> {
         count += 1;
     }
     let rest = rest.iter().map(|field| format!(" ||| {field}")).collect();
-    let extras = Extras { text: (*text).into(), features: (*features).into(), rest };
-    Ok((index(id)?, Row { total: number(total)?, features: values, extras }))
+    // Marian's features are its models' scores, F0, F1 and so on, and `--normalize` divides their sum.
+    let is_model = |&&(place, _): &&(usize, f64)| {
+        names.get(place).is_some_and(|(name, _)| name.strip_prefix('F').is_some_and(|rank| index(rank).is_ok()))
+    };
+    let total = number(total)?;
+    let scale = total / values.iter().filter(is_model).map(|(_, value)| value).sum::<f64>();
+    let (features, scale) =
+        ([before, &[features]].concat().join(" ||| "), if scale > 0.0 && scale < 1.0 { scale } else { 1.0 });
+    Ok((index(id)?, Row { total, features: values, extras: Extras { text: (*text).into(), features, rest, scale } }))
 }
 
 /// The weights of `width` features, if the totals are their weighted sums. Only differences within a list count, as
@@ -112,8 +125,8 @@ pub fn read(mut lines: Lines, monitor: &Monitor) -> Result<Vec<Utterance>> {
             _ => lists.push((id, vec![row])),
         }
     }
-    if let Some(two) = lists.windows(2).find(|two| two[1].0 - two[0].0 > 1) {
-        monitor.warn(format_args!("{}: sentence {} is missing, so it gets no line", lines.name(), two[0].0 + 1));
+    if let Some((missing, _)) = (0..).zip(&lists).find(|(number, list)| list.0 != *number) {
+        monitor.warn(format_args!("{}: sentence {missing} is missing, so it gets no line", lines.name()));
     }
     let is_lm = |place: usize| names[place].0.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("lm"));
     let has_lm = (0..names.len()).any(is_lm);

@@ -95,7 +95,7 @@ impl Fields {
 
 /// Whether `word` is a null, an end of the sentence, a silence or a noise.
 fn is_filler(word: &str) -> bool {
-    let names = ["!null", "!enter", "!exit", "!sent_start", "!sent_end", "!sil", "<sil>"];
+    let names = ["!null", "!enter", "!exit", "!sent_start", "!sent_end", "sent-start", "sent-end", "!sil", "<sil>"];
     let is_within = |open, close| word.len() > 2 && word.starts_with(open) && word.ends_with(close);
     word.is_empty()
         || names.iter().any(|name| name.eq_ignore_ascii_case(word))
