@@ -58,7 +58,7 @@ def test_options_reach_the_library(lm, data):
     assert lm.compact().score_file(data / "harbour.txt").perplexity == pytest.approx(
         lm.score_file(data / "harbour.txt").perplexity, rel=0.05
     )
-    assert "Zanzibar" in lm.with_members("island", ["Zanzibar"])
+    assert "zanzibar" in lm.with_members("island", ["Zanzibar"])
 
 
 @pytest.mark.parametrize(

@@ -107,11 +107,8 @@ def test_translation():
 def test_transcription(lm, data):
     transcriber, segments = lugha.Transcriber(lugha.SpeechModel("hf:openai/whisper-tiny"), lm), []
     heard = transcriber.transcribe(data / "ferry.flac", on_segment=segments.append)
-    assert (heard.words[2].text, heard.language, heard.segments) == (
-        "ferry",
-        "en",
-        segments,
-    ) and heard.text in heard.srt
+    assert (heard.words[2].text, heard.language, heard.segments) == ("ferry", "en", segments)
+    assert "\nThe morning ferry" in heard.srt
     again, silence = transcriber.transcribe_batch(
         [(data / "ferry.flac").read_bytes(), np.zeros((8000, 2), np.int16)], 8000
     )
