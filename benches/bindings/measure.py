@@ -119,14 +119,9 @@ def lattices() -> None:
     words, settings, references = ["--words", folder / "words.txt"], WORK / "rescore.toml", folder / "reference.txt"
 
     def wer(*options: object) -> float:
-        found = run(program, "rescore", *words, folder / "lat.2.gz", *options).stdout
-        ids = {line.split()[0] for line in found.splitlines()}
-        right = [line for line in references.read_text().splitlines(keepends=True) if line.split()[0] in ids]
-        (WORK / "right.txt").write_text("".join(right))
-        (WORK / "found.txt").write_text(found)
-        return float(
-            json.loads(run(program, "eval", "wer", WORK / "right.txt", WORK / "found.txt", "--json").stdout)["score"]
-        )
+        (WORK / "found.txt").write_text(run(program, "rescore", *words, folder / "lat.2.gz", *options).stdout)
+        scored = run(program, "eval", "wer", references, WORK / "found.txt", "--exact", "--present", "--json")
+        return float(json.loads(scored.stdout)["score"])
 
     row("WER on lat.2, without rescoring", wer())
     row("With the 4-gram, by default", wer("--lm", lm))

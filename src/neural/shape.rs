@@ -146,7 +146,8 @@ impl StackShape {
         let Self { heads, kv_heads, head_width, .. } = *self;
         let reach = if let Order::Relative { reach } = self.order { reach } else { 1 };
         let sizes = [heads, kv_heads, head_width, reach, self.layers, self.positions, self.width, self.inner_width];
-        if let Some(size) = sizes.into_iter().chain(self.adapter_width).find(|size| !(1..=SIZE_LIMIT).contains(size)) {
+        let adapter_width = self.adapter_width.unwrap_or(1);
+        if let Some(size) = sizes.into_iter().chain([adapter_width]).find(|size| !(1..=SIZE_LIMIT).contains(size)) {
             return Err(Error::bad_input(format!("a network cannot have a dimension of {size}")));
         }
         if !heads.is_multiple_of(kv_heads) {
