@@ -12,8 +12,8 @@ BRIEF = ["--quiet", "--restart", "--precision", "f32", "--dev-size", 2]
 
 
 def compare(what: str, ours: list[str], theirs: list[str]) -> None:
-    same = sum(a.split() == b.split() for a, b in zip(ours, theirs, strict=True))
-    row(what, len(ours), len(set(ours)), same)
+    differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a.split() != b.split()]
+    row(what, len(ours), len(set(ours)), len(ours) - len(differing), *differing)
 
 
 def translator(bench: Bench, what: str, command: str, *options: object) -> None:
@@ -25,7 +25,8 @@ def translator(bench: Bench, what: str, command: str, *options: object) -> None:
     ours = bench.search("translate", "--model", model, write(bench.work / "sources.txt", sources), *search)
     network, tokenizer = (auto.from_pretrained(f"{model}.hf") for auto in (AutoModelForSeq2SeqLM, AutoTokenizer))
     assert tokenizer.unk_token_id not in tokenizer("tšweletša").input_ids
-    inputs = tokenizer([source.strip() for source in sources], return_tensors="pt", padding=True)
+    # The library drops the byte-order marks that joined files have left on some lines.
+    inputs = tokenizer([source.strip("\ufeff ") for source in sources], return_tensors="pt", padding=True)
     found = network.generate(**inputs, num_beams=1, max_new_tokens=LENGTH)
     compare(what, ours.splitlines(), tokenizer.batch_decode(found, skip_special_tokens=True))
 

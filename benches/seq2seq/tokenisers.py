@@ -53,10 +53,8 @@ def main() -> None:
         # The length penalty is tuned without the n-gram too, so that its gain is not put down to that.
         lm, settings = bench.work / f"{language}.ngram.lugha", bench.work / f"{language}.toml"
         bench.lugha("ngram", "build", train[1], "--tokenizer", model, "--order", 5, "-o", lm)
-        # As many pairs as training validates on.
-        sample = [write(bench.work / path.name, lines(path)[::3]) for path in dev]
         for what, fused in [("its length penalty tuned", []), ("a 5-gram of the training targets", ["--lm", lm])]:
-            tuning = ["--model", model, *fused, sample[0], "--references", sample[1], "-o", settings, "--json"]
+            tuning = ["--model", model, *fused, dev[0], "--references", dev[1], "-o", settings, "--json"]
             tuned = json.loads(bench.search("tune", "translate", *tuning))
             scores = bench.translated("tuned", model, test, *fused, "--settings", settings)
             once, chosen = distinct(bench, test, bench.work / "tuned.txt"), ", ".join(lines(settings))
