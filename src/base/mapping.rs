@@ -126,7 +126,7 @@ impl Bytes {
             return Self::copy_of(&map);
         }
         // Advice only: where the file system has no huge pages, small ones serve.
-        #[cfg(any(target_os = "linux", target_os = "android"))]
+        #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         if mode == LoadMode::Populate {
             std::hint::black_box(map.iter().step_by(4096).fold(0, |all, byte| all ^ byte));
@@ -223,7 +223,7 @@ impl<T: Pod> ArrayBuilder<T> {
         let size = len.saturating_mul(size_of::<T>());
         let align = if size >= HUGE_PAGE { HUGE_PAGE } else { 1 };
         let map = MmapMut::map_anon(size.saturating_add(align)).map_err(|_| Error::out_of_memory(size))?;
-        #[cfg(any(target_os = "linux", target_os = "android"))]
+        #[cfg(target_os = "linux")]
         if align == HUGE_PAGE {
             // Advice only: without huge pages, small ones serve.
             let _ = map.advise(memmap2::Advice::HugePage);
