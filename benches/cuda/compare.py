@@ -79,7 +79,7 @@ def check_translator(lugha: Lugha, name: str, model: Any, precisions: list[str])
         outcomes.append(report(f"{name} against PyTorch", error, precision))
     both = [lugha.run(name, "f32", given, device, settings=settings(5, 4, 20)) for device in ("cuda", "cpu")]
     totals = [[translation["total"] / 20 for translation in run["translations"]] for run in both]
-    return [*outcomes, report(f"{name} beam search against the CPU", np.abs(np.subtract(*totals)).max(), "f32")]
+    return [*outcomes, report(f"{name} beam search against the CPU", np.abs(np.diff(totals, axis=0)).max(), "f32")]
 
 
 def check_lm(lugha: Lugha, name: str, given: Sentences, expected: list[float], precisions: list[str]) -> list[bool]:
