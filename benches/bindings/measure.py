@@ -132,18 +132,18 @@ def lattices() -> None:
         row(name, wer(*fused, "--settings", settings), tuned.stdout.strip(), settings.read_text().split("\n"))
 
 
-def size() -> None:
-    build = WORK / "smallest"
-    run(
-        "cmake",
-        "-B",
-        build,
-        "-DLUGHA_FEATURES=",
-        "-DLUGHA_CARGO_PROFILE=small",
-        f"-DLUGHA_CARGO_TARGET_DIR={Path('target').resolve()}",
-    )
+def small(features: str) -> Path:
+    build, cache = WORK / ("small" if features else "smallest"), Path("target").resolve()
+    settings = [f"-DLUGHA_FEATURES={features}", "-DLUGHA_CARGO_PROFILE=small", f"-DLUGHA_CARGO_TARGET_DIR={cache}"]
+    run("cmake", "-B", build, *settings)
     run("cmake", "--build", build)
-    for name, library in [("Smallest", build / "liblugha.so"), ("Full", BUILT / "prefix/lib/liblugha.so")]:
+    return build / "liblugha.so"
+
+
+def size() -> None:
+    libraries = {"Smallest": small(""), "Full": BUILT / "prefix/lib/liblugha.so"}
+    libraries["Full, optimised for size"] = small("audio;cuda;hub;neural;subwords;xz-zstd")
+    for name, library in libraries.items():
         run("strip", library, "-o", WORK / "stripped")
         needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", library).stdout)
         row(name, f"{(WORK / 'stripped').stat().st_size:,} bytes", ", ".join(needed))

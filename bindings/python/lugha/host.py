@@ -131,7 +131,8 @@ class _Host:
 
     def forget(self) -> None:
         while self.released:
-            self.uses[number := self.released.popleft()] -= 1
+            number = self.released.popleft()
+            self.uses[number] -= 1
             if not self.uses[number]:
                 del self.uses[number], self.numbers[self.states.pop(number)]
 
