@@ -36,7 +36,7 @@ def model(tmp_path):
 
 
 def test_sentences(model):
-    scores, lengths, unknown = zip(*model.full_scores("a b a b c"), strict=True)
+    scores, lengths, unknown = zip(*model.full_scores("a b a b c"))
     assert scores == pytest.approx([-0.25, -0.0625, -0.75, -0.375, -2, -1])
     assert (lengths, unknown) == ((2, 3, 1, 2, 1, 1), (False, False, False, False, True, False))
     for text in ["a b a b c", "a b a b c\r\n", "a\nb a\tb c", b"a b a b c"]:
