@@ -51,7 +51,7 @@ impl Converter {
     }
 
     /// The input's rate and number of channels.
-    pub fn input(&self) -> (u32, usize) {
+    pub(crate) fn input(&self) -> (u32, usize) {
         (self.rate, self.channels)
     }
 

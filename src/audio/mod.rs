@@ -10,8 +10,10 @@ mod mel;
 mod recording;
 mod resample;
 
-pub use convert::{Converter, Sample};
-pub use formats::EXTENSIONS;
+pub use convert::Sample;
 pub use mel::LogMel;
 pub use recording::Recording;
 pub use resample::Resampler;
+
+#[doc(hidden)]
+pub use self::{convert::Converter, formats::EXTENSIONS};

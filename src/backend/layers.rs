@@ -136,7 +136,7 @@ pub struct Convolution<B: Backend> {
 
 impl<B: Backend> Convolution<B> {
     /// The output frames of a sequence of `frames`.
-    pub fn output_frames(&self, frames: usize) -> usize {
+    pub(crate) fn output_frames(&self, frames: usize) -> usize {
         (frames + self.padding[0] + self.padding[1]).checked_sub(self.kernel).map_or(0, |span| span / self.stride + 1)
     }
 }

@@ -53,7 +53,7 @@ pub struct Weights {
 
 impl Weights {
     /// A row-major matrix in `bytes`.
-    pub fn plain(rows: usize, columns: usize, element: Element, bytes: Bytes) -> Result<Self> {
+    pub(crate) fn plain(rows: usize, columns: usize, element: Element, bytes: Bytes) -> Result<Self> {
         if bytes.is_empty() || rows.saturating_mul(columns).saturating_mul(element.size()) != bytes.len() {
             let len = bytes.len();
             return Err(Error::bad_input(format!("{len} bytes are not a {rows} by {columns} matrix of {element:?}")));

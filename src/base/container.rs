@@ -138,7 +138,7 @@ impl Container {
     }
 
     /// Adds the sections of `inner`, under names that open with `prefix`.
-    pub fn nest(&mut self, prefix: &str, inner: &Self) {
+    pub(crate) fn nest(&mut self, prefix: &str, inner: &Self) {
         self.sections.extend(inner.sections.iter().map(|(name, section)| (format!("{prefix}{name}"), section.clone())));
     }
 
@@ -175,7 +175,7 @@ impl Container {
     }
 
     /// The size of the file that [`Self::save`] writes.
-    pub fn file_len(&self) -> Result<u64> {
+    pub(crate) fn file_len(&self) -> Result<u64> {
         Ok(self.head(|_| format!("{:016x}", 0))?.1)
     }
 

@@ -88,12 +88,12 @@ impl Bytes {
     }
 
     /// Maps a whole file that will be read through [`Self::each_chunk`], in little memory.
-    pub fn open_streamed(path: &Path) -> Result<Self> {
+    pub(crate) fn open_streamed(path: &Path) -> Result<Self> {
         Ok(Self { is_streamed: true, ..Self::open(path, LoadMode::Map)? })
     }
 
     /// Gives `visit` the bytes in chunks. If they are streamed from a file, only a chunk or two stay resident.
-    pub fn each_chunk<E>(&self, mut visit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+    pub(crate) fn each_chunk<E>(&self, mut visit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         for (index, chunk) in self.chunks(CHUNK).enumerate() {
             visit(chunk)?;
             if self.is_streamed {
@@ -245,11 +245,6 @@ impl<T: Pod> ArrayBuilder<T> {
             // SAFETY: the mapping is shared.
             unsafe { drop_pages(&self.map) };
         }
-    }
-
-    /// Keeps the first `len` items.
-    pub fn truncate(&mut self, len: usize) {
-        self.range.end = self.range.start + len.min(self.len()) * size_of::<T>();
     }
 
     /// Makes the array immutable and shareable, without copying.

@@ -12,15 +12,23 @@ mod output;
 mod scratch;
 mod threads;
 
-pub use axis::ticks;
-pub use container::{Container, FORMAT_VERSION};
 pub use device::{Device, Precision};
-pub use error::{Error, ErrorKind, Result, try_filled, try_reserve};
+pub use error::{Error, ErrorKind, Result};
 pub use input::Input;
-pub use mapping::{Array, ArrayBuilder, Bytes, LoadMode, keep_freed_memory};
+pub use mapping::{Bytes, LoadMode};
 pub use monitor::{Cancellation, Level, Monitor, Progress};
-pub use output::{write_atomically, write_file, write_text_atomically};
-pub use scratch::{
-    Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter, available_memory, is_held_in_memory,
+
+#[doc(hidden)]
+pub use self::{
+    axis::ticks,
+    container::{Container, FORMAT_VERSION},
+    error::try_reserve,
+    mapping::{Array, keep_freed_memory},
+    output::{write_atomically, write_file, write_text_atomically},
+    scratch::{available_memory, is_held_in_memory},
+    threads::Threads,
 };
-pub use threads::Threads;
+
+pub(crate) use error::try_filled;
+pub(crate) use mapping::ArrayBuilder;
+pub(crate) use scratch::{Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter};

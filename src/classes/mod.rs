@@ -24,11 +24,14 @@ mod text;
 
 pub use file::{Classes, Members};
 pub use induce::{InduceOptions, Method, induce};
-pub use lm::{ClassModel, Tagged};
+pub use lm::ClassModel;
 pub use network::{Graph, Link, Network};
 pub use text::Text;
 
+pub(crate) use lm::Tagged;
+
 /// The kind of container that holds a class language model.
+#[doc(hidden)]
 pub const KIND: &str = "classes";
 
 /// The most words in one member of a class.

@@ -33,6 +33,7 @@ use crate::text::{Lines, nfc};
 pub type ClassLm = ClassModel<NgramModel>;
 
 /// Fails if `options` do not suit a class model.
+#[doc(hidden)]
 pub fn check_options(options: &EstimateOptions) -> Result<()> {
     if options.segmenter.is_some() || options.vocabulary_size.is_some() {
         return Err(Error::invalid("a class model is over whole words, and its vocabulary cannot be capped"));
@@ -59,11 +60,13 @@ pub fn estimate(
 }
 
 /// The model in a container of kind [`crate::classes::KIND`].
+#[doc(hidden)]
 pub fn from_container(container: &Container) -> Result<ClassLm> {
     ClassModel::load(container, ngram::KIND, NgramModel::from_container)
 }
 
 /// Fails if `path` is named for a format that cannot hold a class model.
+#[doc(hidden)]
 pub fn check_output(path: &Path) -> Result<()> {
     if is_arpa_name(path)? {
         return Err(Error::invalid("ARPA cannot hold classes; name the output NAME.lugha").at(path.display()));

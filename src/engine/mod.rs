@@ -20,5 +20,8 @@ pub mod transcribe;
 #[cfg(feature = "neural")]
 pub mod translate;
 
-pub use devices::{DeviceInfo, devices, gpus};
+pub use devices::{DeviceInfo, devices};
 pub use open::*;
+
+#[doc(hidden)]
+pub use devices::gpus;

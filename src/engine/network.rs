@@ -103,6 +103,7 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
 }
 
 /// Opens the language model or translator in a container that [`convert`] wrote.
+#[doc(hidden)]
 pub fn from_container(container: &Container, options: &OpenOptions) -> Result<Arc<dyn Model>> {
     Stored::from_container(container, None)?.into_model(options)
 }

@@ -58,7 +58,7 @@ struct Kept {
 }
 
 /// The excesses of a model's busy contexts, shared by all its scorers. They change no result, only its cost.
-pub struct Excesses<S> {
+pub(crate) struct Excesses<S> {
     /// The lists, and their size in bytes.
     lists: Mutex<(HashMap<S, Arc<Kept>>, usize)>,
     /// Each token's score with no context, which most excesses are taken against.
@@ -87,7 +87,7 @@ impl<S: Eq + Hash> Excesses<S> {
 }
 
 /// One scorer's sums under the factors that it was given last.
-pub struct Expectations<S> {
+pub(crate) struct Expectations<S> {
     factors: Option<u64>,
     sums: HashMap<S, f64>,
     entries: Vec<Entry>,

@@ -11,6 +11,7 @@
 //! 7. Minus infinity forbids a token; NaN is an error; a weight of zero changes nothing.
 
 pub mod backoff;
+#[doc(hidden)]
 pub mod expectation;
 mod exponential;
 mod lookup;
@@ -21,7 +22,11 @@ mod weights;
 
 pub(crate) use exponential::exp;
 pub use lookup::{Lookup, LookupScorer};
-pub use rows::{Candidate, Entry, Rows, Term, Vector, select_best};
+pub use rows::{Candidate, Entry, Rows, Term, Vector};
 pub use scorer::{Alignment, Context, Info, Model, Scorer, ScorerOptions, StateId, check_batch};
-pub use states::StateTable;
-pub use weights::{add_responsibilities, mixture_weights, weights_of};
+
+#[doc(hidden)]
+pub use self::{rows::select_best, weights::mixture_weights};
+
+pub(crate) use states::StateTable;
+pub(crate) use weights::{add_responsibilities, weights_of};

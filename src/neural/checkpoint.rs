@@ -200,12 +200,12 @@ impl Checkpoint {
     }
 
     /// Whether this is Whisper, which scores text only against audio.
-    pub fn is_speech(&self) -> bool {
+    pub(crate) fn is_speech(&self) -> bool {
         self.description.whisper.is_some()
     }
 
     /// Whether the network's activations overflow IEEE half precision, as T5's do.
-    pub fn needs_wide_range(&self) -> bool {
+    pub(crate) fn needs_wide_range(&self) -> bool {
         self.description.wide_range
     }
 }

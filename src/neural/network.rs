@@ -74,6 +74,7 @@ impl Network {
     }
 
     /// Puts `checkpoint` on any back end.
+    #[doc(hidden)]
     pub fn new<B: Backend>(checkpoint: &Checkpoint, backend: B, monitor: &Monitor) -> Result<Self> {
         let Checkpoint { description, tokenizers, parameters } = checkpoint;
         let Description { start, end, ref shape, .. } = *description;
@@ -152,6 +153,7 @@ impl Network {
     }
 
     /// The shapes of the encoder and the decoder, if the network has both.
+    #[doc(hidden)]
     pub fn stacks(&self) -> Option<[&StackShape; 2]> {
         match &self.description.shape.body {
             Body::Transformer { encoder: Some(encoder), decoder } => Some([encoder, decoder]),
@@ -185,6 +187,7 @@ impl Network {
     }
 
     /// The conventions for translating between two languages. Those that the model does not need may be left out.
+    #[doc(hidden)]
     pub fn direction(&self, source: Option<&str>, target: Option<&str>) -> Result<Direction> {
         if self.whisper().is_some() {
             return Err(Error::invalid("this is a speech model, not a translator; use it with `lugha transcribe`"));

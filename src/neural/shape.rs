@@ -127,17 +127,17 @@ pub struct StackShape {
 
 impl StackShape {
     /// The width of all heads' queries.
-    pub fn query_width(&self) -> usize {
+    pub(crate) fn query_width(&self) -> usize {
         self.heads * self.head_width
     }
 
     /// The width of all heads' keys, which is also that of their values.
-    pub fn key_width(&self) -> usize {
+    pub(crate) fn key_width(&self) -> usize {
         self.kv_heads * self.head_width
     }
 
     /// Whether a norm comes before the first block.
-    pub fn has_first_norm(&self) -> bool {
+    pub(crate) fn has_first_norm(&self) -> bool {
         self.placement == Placement::Branch || self.order == Order::Given
     }
 

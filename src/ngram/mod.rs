@@ -36,20 +36,25 @@ mod tables;
 
 pub use arpa::{ArpaOptions, read_arpa};
 pub use estimate::{EstimateOptions, Estimator, Shard, estimate, read_word_list};
-pub use kenlm::has_magic as is_kenlm_binary;
-pub use mix::{MixOptions, check_mix_weights, fit_mix_weights, mix};
-pub use model::{NgramModel, is_arpa_name};
+pub use mix::{MixOptions, fit_mix_weights, mix};
+pub use model::NgramModel;
 pub use prune::{PruneOptions, PruneTarget, prune};
 pub use state::State;
 pub use storage::Layout;
+
+#[doc(hidden)]
+pub use self::{mix::check_mix_weights, model::is_arpa_name};
+
+pub(crate) use kenlm::has_magic as is_kenlm_binary;
 
 use crate::base::Container;
 use crate::text::{Block, Token};
 
 /// The kind of container that holds an n-gram model.
+#[doc(hidden)]
 pub const KIND: &str = "ngram";
 /// The kind of container that holds a shard of counts.
-pub const COUNTS_KIND: &str = "counts";
+pub(crate) const COUNTS_KIND: &str = "counts";
 
 /// The token of `<unk>` in every n-gram model.
 pub const UNKNOWN: Token = 0;
@@ -65,7 +70,7 @@ pub const MAX_ORDER: usize = 64;
 const MARKERS: [&str; 3] = ["<unk>", "<s>", "</s>"];
 
 /// What to call the file that `first` starts, if it is a model where text was expected.
-pub fn model_kind(first: &Block) -> Option<&'static str> {
+pub(crate) fn model_kind(first: &Block) -> Option<&'static str> {
     match first.bytes() {
         bytes if Container::has_magic(bytes) => Some("a .lugha model"),
         bytes if is_kenlm_binary(bytes) => Some("a KenLM binary model"),

@@ -50,6 +50,7 @@ pub struct NgramModel {
 
 impl NgramModel {
     /// The model in a container of kind [`KIND`]. It takes constant time.
+    #[doc(hidden)]
     pub fn from_container(container: Container) -> Result<Self> {
         if container.kind() != KIND {
             return Err(Error::bad_input(format!("this is a model of kind {:?}, not an n-gram", container.kind())));
@@ -220,6 +221,7 @@ impl NgramModel {
     }
 
     /// The model as it is stored. That of a KenLM binary only describes it: the file is its one section.
+    #[doc(hidden)]
     pub fn container(&self) -> &Container {
         &self.container
     }

@@ -22,7 +22,7 @@ impl NgramModel {
     }
 
     /// Sets `totals[i]` to the score of the whole sentence `sentences[i]`, with the waits for memory overlapped.
-    pub fn totals(&self, sentences: &[&[Token]], totals: &mut [f64]) -> Result<()> {
+    pub(crate) fn totals(&self, sentences: &[&[Token]], totals: &mut [f64]) -> Result<()> {
         let start = self.start(true);
         let mut waiting = sentences.iter().zip(totals).map(|(tokens, total)| {
             *total = 0.0;

@@ -1,5 +1,5 @@
 //! Searches that take any scorer.
 
 pub mod ctc;
-pub mod lattice;
+pub(crate) mod lattice;
 pub mod seq2seq;

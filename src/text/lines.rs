@@ -70,6 +70,7 @@ impl Lines {
     }
 
     /// The next whole lines: `size` bytes, and on to the end of that line.
+    #[doc(hidden)]
     pub fn next_block(&mut self, size: usize) -> Result<Option<Block>> {
         let mut bytes = Vec::new();
         try_reserve(&mut bytes, size + 1024)?;
@@ -92,7 +93,7 @@ impl Lines {
     }
 
     /// The rest of the text, for a parser of its own.
-    pub fn into_reader(self) -> impl BufRead {
+    pub(crate) fn into_reader(self) -> impl BufRead {
         self.reader
     }
 

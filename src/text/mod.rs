@@ -1,11 +1,13 @@
-//! Text and its units: reading lines and tables, splitting words and sentences, vocabularies and tokenisers.
+//! Text and its units: reading lines, splitting words, vocabularies and tokenisers.
 
 pub mod alphabet;
 mod case;
 mod lines;
+#[doc(hidden)]
 pub mod near;
 mod script;
 mod segmenter;
+#[doc(hidden)]
 pub mod sentences;
 mod shapes;
 #[cfg(feature = "subwords")]
@@ -16,13 +18,24 @@ mod tokenizer;
 mod vocabulary;
 mod words;
 
-pub use case::{Case, is_marker};
-pub use lines::{Block, Lines, read_to_string};
-pub use script::{escaped, is_letter, is_unspaced, without_accents};
+pub use case::Case;
+pub use lines::Lines;
 pub use segmenter::Segmenter;
-pub use shapes::{Edges, Shapes};
-pub use table::{Table, is_table_name};
-pub use terms::terms;
 pub use tokenizer::{Tokenizer, Units};
 pub use vocabulary::{Token, Vocabulary};
-pub use words::{WordTokenizer, fields, is_blank, nfc, without_markers, words};
+pub use words::{WordTokenizer, words};
+
+#[doc(hidden)]
+pub use self::{
+    case::is_marker,
+    lines::{Block, read_to_string},
+    script::escaped,
+    shapes::{Edges, Shapes},
+    table::{Table, is_table_name},
+    terms::terms,
+    words::{fields, is_blank, nfc, without_markers},
+};
+
+#[cfg(feature = "corpus")]
+pub(crate) use script::without_accents;
+pub(crate) use script::{is_letter, is_unspaced};

@@ -2,7 +2,8 @@
 
 /// The most edits that leave two strings, of which the longer has `longer` characters, `similarity` alike.
 /// Similarity is one less the edits for each character of the longer.
-pub fn most_edits(longer: usize, similarity: f64) -> usize {
+#[cfg(feature = "corpus")]
+pub(crate) fn most_edits(longer: usize, similarity: f64) -> usize {
     ((1.0 - similarity) * longer as f64 + 1e-9) as usize
 }
 

@@ -14,6 +14,7 @@ pub fn is_unspaced(c: char) -> bool {
 
 /// `word` in its base letters: without accents and tone marks, and with ɓ, ɗ, ƙ and ƴ as b, d, k and y. The vowel
 /// signs of Indic scripts stay.
+#[cfg(feature = "corpus")]
 pub fn without_accents(word: &str) -> String {
     use unicode_normalization::UnicodeNormalization;
     let is_accent = |c: char| matches!(u32::from(c), 0x300..=0x36f | 0x591..=0x5bd | 0x64b..=0x652 | 0x1dc0..=0x1dff);

@@ -35,6 +35,7 @@ pub trait Tokenizer: Send + Sync {
     }
 
     /// The tokens that tell unknown words apart, in a model over words that has such.
+    #[doc(hidden)]
     fn shapes(&self) -> Option<&Arc<Shapes>> {
         None
     }

@@ -42,6 +42,7 @@ impl Vocabulary {
     }
 
     /// Reads in place what [`Self::store`] wrote.
+    #[doc(hidden)]
     pub fn load(container: &Container) -> Result<Self> {
         let vocabulary = Self {
             text: container.array("vocabulary.text")?,
@@ -55,6 +56,7 @@ impl Vocabulary {
     }
 
     /// Adds the vocabulary's sections to `container`.
+    #[doc(hidden)]
     pub fn store(&self, container: &mut Container) {
         container.insert("vocabulary.text", self.text.bytes().clone());
         container.insert("vocabulary.offsets", self.offsets.bytes().clone());

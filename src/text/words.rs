@@ -60,7 +60,7 @@ impl WordTokenizer {
 
     /// The same, where a missing word becomes the token of its shape if one fits.
     #[must_use]
-    pub fn with_shapes(self, shapes: Option<Shapes>) -> Self {
+    pub(crate) fn with_shapes(self, shapes: Option<Shapes>) -> Self {
         Self { shapes: shapes.map(Arc::new), ..self }
     }
 

@@ -34,7 +34,7 @@ pub struct Familiarity {
 
 impl TopicModel {
     /// Counts the words of `text`.
-    pub fn familiarity(&self, text: &str) -> Familiarity {
+    pub(crate) fn familiarity(&self, text: &str) -> Familiarity {
         let commonest: HashSet<_> = self.metadata.commonest.words.split(' ').map(str::as_bytes).collect();
         let mut counts = Familiarity::default();
         terms(text, |term| {
@@ -45,7 +45,7 @@ impl TopicModel {
     }
 
     /// Whether running text with these `counts` is in the language of the training text.
-    pub fn is_own_language(&self, counts: Familiarity) -> bool {
+    pub(crate) fn is_own_language(&self, counts: Familiarity) -> bool {
         counts.common >= LEAST_RATIO * f64::from(self.metadata.commonest.share) * counts.words
     }
 }

@@ -26,13 +26,18 @@ mod sampler;
 mod train;
 
 pub use corpus::Corpus;
-pub use documents::{Split, files_in, read_documents};
-pub use language::Familiarity;
+pub use documents::{Split, read_documents};
 pub use model::{Checkpoint, TopicModel};
 pub use page::page;
 pub use train::{Fit, TrainOptions, train};
 
+#[doc(hidden)]
+pub use documents::files_in;
+
+pub(crate) use language::Familiarity;
+
 /// The kind of container that holds a topic model.
+#[doc(hidden)]
 pub const KIND: &str = "topics";
 
 /// The most topics that a model may have.

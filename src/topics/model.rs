@@ -142,6 +142,7 @@ impl TopicModel {
     }
 
     /// The model in a container of kind [`KIND`]. The time that it takes does not grow with the vocabulary.
+    #[doc(hidden)]
     pub fn from_container(container: Container) -> Result<Self> {
         if container.kind() != KIND {
             return Err(Error::bad_input(format!("this is a model of kind {:?}, not a topic model", container.kind())));

@@ -110,11 +110,6 @@ impl<T: Pod> Sink<T> {
         self.len
     }
 
-    /// Whether there are no items yet.
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     /// Appends `items`. Each call may be a system call.
     pub fn extend(&mut self, items: &[T]) -> Result<()> {
         // Memory is claimed twice, since finishing copies the items.

@@ -84,7 +84,7 @@ impl<L: Backoff + Model> ClassModel<L> {
     }
 
     /// Reads in place what [`Self::container`] made. `open` is given the model of histories, as a container of `kind`.
-    pub fn load(container: &Container, kind: &str, open: impl FnOnce(Container) -> Result<L>) -> Result<Self> {
+    pub(crate) fn load(container: &Container, kind: &str, open: impl FnOnce(Container) -> Result<L>) -> Result<Self> {
         let metadata: Metadata = container.metadata()?;
         let history = Arc::new(open(container.nested(NESTED, kind, &metadata.history)?)?);
         let tables = Tables::load(container, metadata.shapes)?;
@@ -92,6 +92,7 @@ impl<L: Backoff + Model> ClassModel<L> {
     }
 
     /// The model as it is stored, with its present members, given that of its `history`.
+    #[doc(hidden)]
     pub fn container(&self, history: &Container) -> Result<Container> {
         let (words, shapes, members) = (self.tables.words.len(), self.tables.shapes, self.tables.members());
         let mut container = Container::new(KIND, &Metadata { words, shapes, members, history: history.metadata()? })?;
@@ -101,7 +102,7 @@ impl<L: Backoff + Model> ClassModel<L> {
     }
 
     /// The model of sequences of classes.
-    pub fn history(&self) -> &Arc<L> {
+    pub(crate) fn history(&self) -> &Arc<L> {
         &self.history
     }
 

@@ -98,7 +98,7 @@ impl WordCosts {
 
     /// The score `unigram`, after the discount.
     #[inline]
-    pub fn discounted(&self, unigram: f32) -> f32 {
+    pub(crate) fn discounted(&self, unigram: f32) -> f32 {
         unigram + self.relief(unigram)
     }
 
@@ -178,7 +178,7 @@ impl WordBridge {
     }
 
     /// The score of one `word` with no context and no bonus, whether or not the model knows it.
-    pub fn score_alone(&self, word: &str) -> f32 {
+    pub(crate) fn score_alone(&self, word: &str) -> f32 {
         let mut symbols = Vec::new();
         self.spellings.habits.read_text(word, &mut symbols);
         symbols.retain(|&symbol| symbol != Symbol::Gap);

@@ -6,7 +6,11 @@ mod deferred;
 mod log_linear;
 mod pieces;
 
-pub use adapt::{adapt, refit};
-pub use characters::WholeCharacters;
+pub use adapt::adapt;
 pub use log_linear::log_linear;
 pub use pieces::PieceBridge;
+
+#[doc(hidden)]
+pub use characters::WholeCharacters;
+
+pub(crate) use adapt::refit;

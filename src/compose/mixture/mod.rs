@@ -66,13 +66,13 @@ impl Mixture {
     }
 
     /// The same parts in other proportions. It shares their word lists, so it is instant.
-    pub fn with_weights(&self, weights: &[f64]) -> Result<Self> {
+    pub(crate) fn with_weights(&self, weights: &[f64]) -> Result<Self> {
         check_weights(weights, self.parts.len())?;
         Ok(Self { weights: weights_of(weights), ..self.clone() })
     }
 
     /// The same parts, in the proportions that make `sentences` likeliest.
-    pub fn fitted(&self, sentences: &[Vec<Token>], monitor: &Monitor) -> Result<Self> {
+    pub(crate) fn fitted(&self, sentences: &[Vec<Token>], monitor: &Monitor) -> Result<Self> {
         let probabilities = self.probabilities(sentences, monitor)?;
         if probabilities.len() <= sentences.len() * self.parts.len() {
             return Err(Error::bad_input("the models know no word of the text that their weights are to be fitted on"));

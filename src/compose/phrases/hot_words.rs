@@ -139,12 +139,12 @@ impl HotWords {
     }
 
     /// Whether the two are clones of one list.
-    pub fn is_same(&self, other: &Self) -> bool {
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.items, &other.items) && self.scale == other.scale
     }
 
     /// The phrases that `pieces` cannot spell, as the user wrote them.
-    pub fn unspellable(&self, pieces: &Pieces) -> Vec<&str> {
+    pub(crate) fn unspellable(&self, pieces: &Pieces) -> Vec<&str> {
         self.items.iter().filter(|item| !item.is_spelt_by(pieces)).filter_map(|item| item.text.as_deref()).collect()
     }
 

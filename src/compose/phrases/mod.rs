@@ -8,10 +8,14 @@ mod hot_words;
 mod model;
 mod pieces;
 
-pub use automaton::Phrases;
 pub use hot_words::HotWords;
-pub use model::{Credit, PhraseModel};
-pub use pieces::Pieces;
+
+#[doc(hidden)]
+pub use self::{
+    automaton::Phrases,
+    model::{Credit, PhraseModel},
+    pieces::Pieces,
+};
 
 use super::bridge::{fold, is_mark};
 use crate::text::is_unspaced;

@@ -96,7 +96,7 @@ impl Fitted {
     }
 
     /// Whether `session` adapts the language model that this was fitted for, or has none as this has.
-    pub fn suits(&self, session: &Session) -> bool {
+    pub(crate) fn suits(&self, session: &Session) -> bool {
         let address = |session: &Session| session.lm().map(|lm| Arc::as_ptr(lm).cast::<()>());
         address(session) == address(&self.session)
     }
@@ -122,7 +122,7 @@ impl Fitted {
     }
 
     /// The hot words that the tokens cannot spell. They have no effect.
-    pub fn unspellable(&self) -> Result<Vec<&str>> {
+    pub(crate) fn unspellable(&self) -> Result<Vec<&str>> {
         self.session.hot_words().map_or(Ok(Vec::new()), |words| Ok(words.unspellable(&*self.target.pieces()?)))
     }
 
@@ -140,17 +140,17 @@ impl Fitted {
     }
 
     /// The language model before any adaptation, over the search's tokens.
-    pub fn bridged(&self) -> Option<&Arc<dyn Model>> {
+    pub(crate) fn bridged(&self) -> Option<&Arc<dyn Model>> {
         self.bridged.as_ref()
     }
 
     /// Whether the language model is over words, so that the costs of unknown words apply to it.
-    pub fn is_over_words(&self) -> bool {
+    pub(crate) fn is_over_words(&self) -> bool {
         self.session.lm().is_some_and(|lm| lm.info().tokenizer.units() == Units::Words)
     }
 
     /// The bridge, if it is one from words to pieces.
-    pub fn word_bridge(&self) -> Option<&WordBridge> {
+    pub(crate) fn word_bridge(&self) -> Option<&WordBridge> {
         (self.bridged.as_deref()? as &dyn Any).downcast_ref()
     }
 
@@ -186,7 +186,7 @@ impl Fitted {
     }
 
     /// The hot words, paid as `credit` says, beside a language model of weight `lm_weight`.
-    pub fn hot_part(&mut self, lm_weight: f32, credit: Credit) -> Result<Option<Part>> {
+    pub(crate) fn hot_part(&mut self, lm_weight: f32, credit: Credit) -> Result<Option<Part>> {
         let Some(words) = self.session.hot_words() else { return Ok(None) };
         if !self
             .hot

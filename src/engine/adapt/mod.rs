@@ -32,6 +32,9 @@ pub(super) use adapted::is_look_up;
 pub(super) use fitted::run_all;
 pub use fitted::{Fitted, Part};
 pub use options::{Adaptation, CacheOptions, TopicOptions};
+pub use recipe::mix;
 pub(super) use recipe::{describe as describe_recipe, is_recipe, open as open_recipe};
-pub use recipe::{files_of, mix};
 pub use session::Session;
+
+#[doc(hidden)]
+pub use recipe::files_of;

@@ -113,7 +113,7 @@ impl Session {
     }
 
     /// Whether it is its language model and no more.
-    pub fn is_plain(&self) -> bool {
+    pub(crate) fn is_plain(&self) -> bool {
         self.topics.is_none() && self.hot_words.is_none() && !self.learns()
     }
 

@@ -11,12 +11,13 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 use self::documents::DocumentScorer;
 pub use self::sentences::SentenceScorer;
 use self::sentences::{batch_tokens, check_length};
-pub use self::totals::total_scores;
 use super::adapt::{Session, is_look_up};
 use crate::base::{Error, Monitor, Result, Threads};
 use crate::lm::{Candidate, Context, Info, Model, Rows, ScorerOptions};
 use crate::ngram::model_kind;
 use crate::text::{Block, Lines, Token, Units, is_blank, nfc, without_markers, words};
+
+pub(crate) use self::totals::total_scores;
 
 /// [`SentenceScorer::score`], once.
 pub fn score_sentences(

@@ -35,7 +35,7 @@ pub struct AcousticCheckpoint {
 
 impl AcousticCheckpoint {
     /// Whether the model in `folder` is one for [`Self::read`].
-    pub fn is_in(folder: &Path) -> Result<bool> {
+    pub(crate) fn is_in(folder: &Path) -> Result<bool> {
         Ok(Family::of(&Config::of_model(folder)?)? == Family::Wav2Vec2)
     }
 

@@ -61,6 +61,7 @@ impl AcousticModel {
     }
 
     /// Puts `checkpoint` on any back end.
+    #[doc(hidden)]
     pub fn new<B: Backend>(checkpoint: &AcousticCheckpoint, backend: B, monitor: &Monitor) -> Result<Self> {
         let (description, device) = (checkpoint.description.clone(), backend.device());
         let alphabet = description.tokens.alphabet()?;

@@ -12,9 +12,11 @@ mod stream;
 mod trace;
 
 pub use lexicon::Lexicon;
-pub use plan::{Guide, Options, Plan};
 pub use stream::{Hypothesis, Partial, Search};
 pub use trace::Word;
+
+#[doc(hidden)]
+pub use plan::{Guide, Options, Plan};
 
 /// In place of a token, a word or an index: there is none.
 const NONE: u32 = u32::MAX;

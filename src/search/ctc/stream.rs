@@ -61,6 +61,7 @@ struct Ending {
 
 impl Search {
     /// A search at the start of an utterance.
+    #[doc(hidden)]
     pub fn new(plan: Arc<Plan>, options: &ScorerOptions) -> Result<Self> {
         let mut beam = Beam::default();
         if let Some(guide) = &plan.guide {

@@ -129,6 +129,7 @@ impl Segmenter {
     }
 
     /// Adds the segmenter's sections to `container`.
+    #[doc(hidden)]
     pub fn store(&self, container: &mut Container) -> Result<()> {
         container.insert(KIND_SECTION, Bytes::from_owner(self.kind()));
         match &*self.0 {
@@ -141,6 +142,7 @@ impl Segmenter {
     }
 
     /// Reads in place what [`Self::store`] wrote, if it did.
+    #[doc(hidden)]
     pub fn load(container: &Container) -> Result<Option<Self>> {
         let Ok(kind) = container.section(KIND_SECTION) else { return Ok(None) };
         let kind = match &kind[..] {

@@ -9,7 +9,7 @@ use crate::text::{Token, Vocabulary};
 impl Subwords {
     /// Names the tokens of `added` as it does. Control tokens then spell nothing, and others that spelt nothing spell
     /// their names. Text is cut as before.
-    pub fn with_added(self, added: &BTreeMap<Token, Piece>) -> Result<Self> {
+    pub(crate) fn with_added(self, added: &BTreeMap<Token, Piece>) -> Result<Self> {
         let entries = (0..).zip(self.vocabulary.iter().zip(self.spellings.iter()));
         let (names, spellings): (Vec<&[u8]>, Vec<&[u8]>) = entries
             .map(|(token, (name, spelling))| match added.get(&token) {

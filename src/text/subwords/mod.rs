@@ -17,8 +17,10 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-pub use sentencepiece::{Piece, SentencePiece};
 pub use train::{Method, WordCounts};
+
+#[doc(hidden)]
+pub use sentencepiece::{Piece, SentencePiece};
 
 use super::{Segmenter, Token, Tokenizer, Units, Vocabulary, read_to_string};
 use crate::base::{Bytes, Container, Error, LoadMode, Result};
@@ -96,6 +98,7 @@ impl Subwords {
     }
 
     /// Cuts text as `model` does, and numbers the pieces as `pieces` does. Any other piece is unknown.
+    #[doc(hidden)]
     pub fn from_sentencepiece(
         model: SentencePiece,
         pieces: &BTreeMap<Token, Piece>,
@@ -138,6 +141,7 @@ impl Subwords {
     }
 
     /// Adds the tokeniser to `container`, in sections whose names start with `name`.
+    #[doc(hidden)]
     pub fn store(&self, container: &mut Container, name: &str) -> Result<()> {
         let settings = serde_json::to_vec(&self.settings).map_err(Error::invalid)?;
         container.insert(&format!("{name}.settings"), Bytes::from_owner(settings));
@@ -152,6 +156,7 @@ impl Subwords {
     }
 
     /// Reads in place what [`Self::store`] wrote.
+    #[doc(hidden)]
     pub fn load(container: &Container, name: &str) -> Result<Self> {
         let vocabulary = |part: &str| {
             let (mut own, prefix) = (Container::new("", &())?, format!("{name}.{part}."));
