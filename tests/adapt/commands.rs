@@ -132,6 +132,6 @@ fn translate_overwrites_nothing_that_a_recipe_names() {
         folder_with(&[("names.txt", "Fluss"), ("hot.toml", "lm = 'models/news.lugha'\nhot_words.list = 'names.txt'")]);
     for options in ["--lm hot.toml", "--hot-words names.txt"] {
         let (status, _, err) = run(folder.path(), &format!("translate test.txt --model none -o names.txt {options}"));
-        assert!(status == 2 && err.contains("is an input"), "{err}");
+        assert!(status == 2 && err.contains("both read and written"), "{err}");
     }
 }

@@ -110,11 +110,12 @@ fn faults_are_named_and_leave_the_output_alone() {
         ("translate in --target-prefixes one -o out", 1, "in:2: the file of target prefixes ends"),
         ("translate one --target-prefixes in -o out", 1, "in:2: this target prefix has no source"),
         ("translate in --to fr -o out", 1, "no language tags"),
-        ("translate out -o out", 2, "is an input"),
+        ("translate out -o out", 2, "both read and written"),
+        ("translate in -o out --report out", 2, "named for two outputs"),
         ("translate in --beam 2 --n-best 3", 2, "n-best"),
         ("translate in --lm-weight 0.5", 2, "--lm"),
-        ("tune translate in --references one -o out", 1, "in has 2 lines but one has 1"),
-        ("tune translate one --references out -o out", 2, "is an input"),
+        ("tune translate in --references one -o new", 1, "in has 2 lines but one has 1"),
+        ("tune translate in --references in -o out", 2, "holds no settings"),
         ("tune translate in --references in -o missing/settings", 1, "missing"),
     ] {
         let (status, output, error) = run(folder.path(), arguments);

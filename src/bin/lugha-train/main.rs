@@ -30,6 +30,7 @@ use clap::{Parser, Subcommand};
 
 use language_model::Files;
 use models::{feed_forward, transformer};
+use shared::completions;
 use shared::terminal::{Failure, Terminal};
 
 /// Train neural models for Lugha. A run that was stopped goes on where it was when its command is given again.
@@ -74,6 +75,8 @@ enum Command {
     /// Fine-tune T5, mT5 or a translator of your own on parallel text, or Whisper on recordings
     #[command(alias = "fine-tune")]
     Finetune(finetune::Arguments),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
@@ -87,6 +90,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
         Command::Sweep(arguments) => arguments.run(terminal),
         Command::Translator(arguments) => arguments.run(terminal),
         Command::Finetune(arguments) => arguments.run(terminal),
+        Command::Completions(arguments) => completions::run::<Arguments>(arguments),
     }
 }
 

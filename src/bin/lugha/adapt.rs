@@ -12,7 +12,7 @@ use lugha::lm::Model;
 use lugha::text::{Lines, read_to_string};
 use lugha::topics::TopicModel;
 
-use crate::common::{Failure, Terminal};
+use crate::common::{Failure, Terminal, usage};
 
 /// The members of classes.
 #[derive(clap::Args)]
@@ -89,8 +89,8 @@ fn parse_members(text: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 /// A setting that is out of range is bad usage.
-fn usage(error: lugha::Error) -> Failure {
-    if error.kind() == ErrorKind::InvalidArgument { Failure::Usage(error.to_string()) } else { error.into() }
+fn out_of_range(error: lugha::Error) -> Failure {
+    if error.kind() == ErrorKind::InvalidArgument { usage(error) } else { error.into() }
 }
 
 impl ContextArguments {
@@ -108,7 +108,7 @@ impl ContextArguments {
     /// `lm`, with these options on top of those of its recipe.
     pub fn model(&self, mut lm: Arc<dyn Model>, terminal: &Terminal) -> Result<Arc<dyn Model>, Failure> {
         self.members.fill(std::slice::from_mut(&mut lm), terminal)?;
-        Ok(Session::new(Some(lm), &self.adaptation(false)?, terminal.monitor()).map_err(usage)?.into_model()?)
+        Ok(Session::new(Some(lm), &self.adaptation(false)?, terminal.monitor()).map_err(out_of_range)?.into_model()?)
     }
 }
 
@@ -119,9 +119,9 @@ impl AdaptArguments {
         let mut adaptation = self.context.adaptation(self.first_pass)?;
         if let Some(path) = &self.hot_words {
             adaptation.hot_words =
-                Some(HotWords::read(Lines::open(path)?)?.scaled(self.hot_word_weight).map_err(usage)?);
+                Some(HotWords::read(Lines::open(path)?)?.scaled(self.hot_word_weight).map_err(out_of_range)?);
         }
-        Session::new(lms.first().cloned(), &adaptation, terminal.monitor()).map_err(usage)
+        Session::new(lms.first().cloned(), &adaptation, terminal.monitor()).map_err(out_of_range)
     }
 
     /// The files that the options name, which no output may replace.

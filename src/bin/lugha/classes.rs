@@ -3,21 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use lugha::Error;
-use lugha::base::{Monitor, write_atomically};
+use lugha::base::{Monitor, write_file};
 use lugha::classes::{self, InduceOptions, Network, Text, induce};
 
-use crate::common::{Failure, Terminal, lines_of, or_standard_input};
+use crate::common::{Failure, Terminal, lines_of, or_standard_input, usage};
 use crate::outputs::{check_distinct, check_output};
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Command {
     /// Put each word of a text in a class, for `ngram build --classes`
     Induce(Induce),
     /// Draw the network of the words most like one word
@@ -72,7 +65,7 @@ impl Learning {
         };
         let Self { iterations, neighbours, depth, threads, .. } = *self;
         let options = InduceOptions { method, classes, iterations, neighbours, depth, threads, ..Default::default() };
-        options.check().map(|()| options).map_err(|error| Failure::Usage(error.to_string()))
+        options.check().map(|()| options).map_err(usage)
     }
 
     fn read(self, monitor: &Monitor) -> lugha::Result<Text> {
@@ -81,7 +74,7 @@ impl Learning {
 }
 
 #[derive(clap::Args)]
-struct Induce {
+pub struct Induce {
     /// The file to write, with lines of WORD<TAB>CLASS
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -108,7 +101,7 @@ impl Induce {
     fn run(self, monitor: &Monitor) -> Result<(), Failure> {
         let options = self.learning.options(self.method, self.classes, self.links.is_some())?;
         let options = InduceOptions { seed: self.seed, spelling_weight: self.spelling_weight, ..options };
-        options.check().map_err(|error| Failure::Usage(error.to_string()))?;
+        options.check().map_err(usage)?;
         let outputs = [&self.output].into_iter().chain(&self.links);
         check_distinct(outputs.clone())?;
         outputs
@@ -130,7 +123,7 @@ impl Induce {
 }
 
 #[derive(clap::Args)]
-struct Graph {
+pub struct Graph {
     /// The word in the middle
     word: String,
     /// NAME.svg for a picture, or NAME.dot for Graphviz; give it twice for both [default: SVG on standard output]
@@ -170,15 +163,14 @@ impl Graph {
         let graph = network.around(&self.word, options.depth, options.neighbours, monitor)?;
         terminal.clear();
         for (path, draw) in &outputs {
-            let failed = |cause| Error::io(path.display(), &cause);
-            write_atomically(path, |out| out.write_all(draw(&graph).as_bytes()).map_err(failed))?;
+            write_file(path, draw(&graph))?;
         }
         if outputs.is_empty() { Ok(io::stdout().write_all(graph.svg().as_bytes())?) } else { Ok(()) }
     }
 }
 
-pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
-    match arguments.command {
+pub fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
+    match command {
         Command::Induce(induce) => induce.run(terminal.monitor()),
         Command::Graph(graph) => graph.run(terminal),
     }

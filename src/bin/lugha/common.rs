@@ -1,5 +1,6 @@
 //! What the subcommands share: inputs, and the options that open a model.
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,11 +9,15 @@ use lugha::Error;
 use lugha::base::{Device, Input, LoadMode, Precision};
 use lugha::engine::OpenOptions;
 use lugha::lm::Model;
-use lugha::metrics::Transcripts;
 use lugha::ngram::{EstimateOptions, estimate};
 use lugha::text::{Lines, read_to_string};
 
 pub use crate::shared::terminal::{Failure, Terminal};
+
+/// The library's refusal of what an option says.
+pub fn usage(error: Error) -> Failure {
+    Failure::Usage(error.to_string())
+}
 
 /// The lines of `path`; `-` is standard input.
 pub fn lines_of(path: &Path) -> lugha::Result<Lines> {
@@ -24,6 +29,18 @@ pub fn or_standard_input(paths: Vec<PathBuf>) -> Vec<PathBuf> {
     if paths.is_empty() { vec![PathBuf::from("-")] } else { paths }
 }
 
+/// Fails if one of the files is missing, before the work on the others starts.
+pub fn check_present(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> lugha::Result<()> {
+    paths.into_iter().filter(|path| path.as_ref() != "-").try_for_each(|path| {
+        path.as_ref().metadata().map(drop).map_err(|cause| Error::io(path.as_ref().display(), &cause))
+    })
+}
+
+/// An option's help, where clap cannot know the default.
+pub fn help(text: &str, default: impl Display) -> String {
+    format!("{text} [default: {default}]")
+}
+
 /// The lines of lists of stop words, without their comments, which open with `#` or, as in Snowball's, with `|`.
 pub fn read_stop_words(paths: &[PathBuf]) -> lugha::Result<Vec<String>> {
     let lists = paths.iter().map(|path| read_to_string(path)).collect::<Result<Vec<_>, _>>()?;
@@ -32,30 +49,6 @@ pub fn read_stop_words(paths: &[PathBuf]) -> lugha::Result<Vec<String>> {
         .flat_map(|list| list.lines())
         .filter_map(|line| line.split(['#', '|']).next().map(String::from))
         .collect())
-}
-
-/// The text of each of `ids`, from the `ID TEXT` lines at `path`.
-pub fn references_of<'a>(path: &Path, ids: impl Iterator<Item = &'a str>) -> lugha::Result<Vec<String>> {
-    let transcripts = Transcripts::read(lines_of(path)?)?;
-    let missing = |id| Error::bad_input(format!("no line has the id {id:?}; each line must be `ID TEXT`"));
-    ids.map(|id| transcripts.get(id).map(String::from).ok_or_else(|| missing(id).at(path.display()))).collect()
-}
-
-/// Finds what would go wrong with a tuner's `output` before the long work starts. Only settings are ever replaced.
-pub fn check_settings_output(output: &Path, is_settings: fn(&Path) -> bool) -> Result<(), Failure> {
-    const LARGEST_SETTINGS: u64 = 1 << 20;
-    let is_other_file =
-        |old: std::fs::Metadata| old.is_file() && (old.len() > LARGEST_SETTINGS || !is_settings(output));
-    if output.is_dir() || output.metadata().is_ok_and(is_other_file) {
-        return Err(Failure::Usage(format!(
-            "{} exists and holds no settings; choose another output",
-            output.display()
-        )));
-    }
-    if let Some(folder) = output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
-        folder.metadata().map_err(|cause| Error::io(folder.display(), &cause))?;
-    }
-    Ok(())
 }
 
 /// The language models of a recogniser.

@@ -17,7 +17,7 @@ pub struct Arguments {
     #[arg(long, default_value = "int8")]
     precision: Precision,
     /// For MMS, the language whose adapter goes into the file, such as swh
-    #[arg(long)]
+    #[arg(short, long)]
     language: Option<String>,
 }
 

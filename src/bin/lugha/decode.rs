@@ -10,7 +10,7 @@ use lugha::text::alphabet::{Alphabet, AlphabetOptions, Blank, Convention};
 use serde_json::json;
 
 use crate::adapt::AdaptArguments;
-use crate::common::{Failure, LmArguments, OpenArguments, Terminal, lines_of};
+use crate::common::{Failure, LmArguments, OpenArguments, Terminal, help, lines_of, usage};
 
 /// What `decode` and `tune decode` share.
 #[derive(clap::Args)]
@@ -22,11 +22,11 @@ pub struct DecoderArguments {
     #[arg(long, value_name = "FILE")]
     tokens: PathBuf,
     #[command(flatten)]
-    lms: LmArguments,
+    pub lms: LmArguments,
     /// Write only these words: one a line, alone or followed by its tokens
     #[arg(long, value_name = "FILE")]
     lexicon: Option<PathBuf>,
-    /// Threads; 0 means one for each core
+    /// Threads to use; 0 means one for each core
     #[arg(long, default_value_t = 0, value_name = "N")]
     pub threads: usize,
     #[command(flatten)]
@@ -56,14 +56,10 @@ struct AlphabetArguments {
     control: Vec<String>,
 }
 
-fn help(text: &str, default: impl std::fmt::Display) -> String {
-    format!("{text} [default: {default}]")
-}
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Search (scores are natural logarithms)")]
 struct SettingsArguments {
-    /// Settings from `lugha tune decode`; the options below override them
+    /// Settings from `lugha tune decode`; options given here override them
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
     #[arg(long, value_name = "W", value_delimiter = ',', allow_negative_numbers = true)]
@@ -113,16 +109,12 @@ impl DecoderArguments {
         find_recordings(&self.emissions)
     }
 
-    pub fn has_lm(&self) -> bool {
-        self.lms.count() > 0
-    }
-
     pub fn decoder(&self, n_best: Option<usize>, terminal: &Terminal) -> Result<Decoder, Failure> {
         let settings = self.settings.settings(n_best)?;
         let count = self.lms.count();
         if let Err(error) = settings.check(count) {
             let from_file = self.settings.settings.is_some();
-            return Err(if from_file { error.into() } else { Failure::Usage(error.to_string()) });
+            return Err(if from_file { error.into() } else { usage(error) });
         }
         let AlphabetArguments { blank, separator, convention, control } = &self.alphabet;
         let (blank, separator, control) = (blank.clone(), separator.clone(), control.clone());

@@ -14,14 +14,8 @@ use crate::common::{Failure, Terminal, lines_of};
 /// The longest line that is aligned, in bytes: about ten hours of speech. Unlike lines take quadratic time.
 const LINE_LIMIT: usize = 600_000;
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(subcommand)]
-    metric: Metric,
-}
-
 #[derive(clap::Subcommand)]
-enum Metric {
+pub enum Metric {
     /// Word error rate, leaving letter case and punctuation aside
     Wer(Transcripts),
     /// Character error rate, counting one space between words
@@ -36,7 +30,7 @@ enum Metric {
 
 #[derive(clap::Args)]
 #[command(mut_arg("ignore_case", |always| always.hide(true)))]
-struct Summaries {
+pub struct Summaries {
     #[command(flatten)]
     files: Files,
     /// For ROUGE-Lsum, also find the ends of sentences where no <n> marks them
@@ -45,7 +39,7 @@ struct Summaries {
 }
 
 #[derive(clap::Args)]
-struct Files {
+pub struct Files {
     /// The right text
     reference: PathBuf,
     /// The text to judge
@@ -60,11 +54,11 @@ struct Files {
 }
 
 #[derive(clap::Args)]
-struct Transcripts {
+pub struct Transcripts {
     #[command(flatten)]
     files: Files,
     /// How lines are matched [default: worked out from the files]
-    #[arg(long, value_enum)]
+    #[arg(short, long, value_enum)]
     format: Option<Format>,
     /// Leave out references whose id has no hypothesis
     #[arg(long)]
@@ -82,9 +76,9 @@ enum Format {
     Plain,
 }
 
-pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+pub fn run(metric: Metric, terminal: &Terminal) -> Result<(), Failure> {
     let plain = |files| translations(files, terminal);
-    let (files, (line, object)) = match &arguments.metric {
+    let (files, (line, object)) = match &metric {
         Metric::Wer(given) => (&given.files, error_rate(given, "WER", "words", word_errors, terminal)?),
         Metric::Cer(given) => (&given.files, error_rate(given, "CER", "characters", character_errors, terminal)?),
         Metric::Bleu(files) => (files, bleu(&plain(files)?)),

@@ -16,6 +16,8 @@ mod rescore;
 mod score;
 #[path = "../shared/mod.rs"]
 mod shared;
+#[cfg(test)]
+mod tests;
 #[cfg(feature = "subwords")]
 mod tokenizer;
 mod topics;
@@ -23,18 +25,14 @@ mod topics;
 mod transcribe;
 #[cfg(feature = "neural")]
 mod translate;
-mod tune_decode;
-#[cfg(all(feature = "audio", feature = "neural"))]
-mod tune_transcribe;
-#[cfg(feature = "neural")]
-mod tune_translate;
+mod tune;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use common::{Failure, Terminal};
-use shared::outputs;
+use shared::{completions, outputs};
 
 /// Language models and decoders for speech recognition and translation.
 #[derive(Parser)]
@@ -50,7 +48,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Estimate and convert n-gram models
-    Ngram(ngram::Arguments),
+    #[command(subcommand)]
+    Ngram(ngram::Command),
     /// Score text with a language model
     Score(score::Arguments),
     /// List the likeliest next tokens
@@ -67,68 +66,57 @@ enum Command {
     Rescore(Box<rescore::Arguments>),
     /// Find the settings that do best on a development set
     #[command(subcommand)]
-    Tune(Tune),
+    Tune(tune::Command),
     /// Write a network and its tokeniser as one .lugha file
     #[cfg(feature = "neural")]
     Convert(convert::Arguments),
     /// Train and use topic models
-    Topics(topics::Arguments),
+    #[command(subcommand)]
+    Topics(topics::Command),
     /// Find classes of words, and draw the words round one
-    Classes(classes::Arguments),
+    #[command(subcommand)]
+    Classes(classes::Command),
     /// Clean, split, select and compare text
-    Corpus(corpus::Arguments),
+    #[command(subcommand)]
+    Corpus(corpus::Command),
     /// Train and apply subword tokenisers
     #[cfg(feature = "subwords")]
-    Tokenizer(tokenizer::Arguments),
+    #[command(subcommand)]
+    Tokenizer(tokenizer::Command),
     /// Compare hypotheses with references
-    Eval(eval::Arguments),
+    #[command(subcommand)]
+    Eval(eval::Metric),
     /// Describe a model file
     Info(info::Arguments),
     /// List the devices that networks can run on
     Devices(devices::Arguments),
-}
-
-#[derive(Subcommand)]
-enum Tune {
-    /// Tune the weights of `lugha decode` for word error rate
-    Decode(Box<tune_decode::Arguments>),
-    /// Tune the weights of `lugha transcribe` for word error rate
-    #[cfg(all(feature = "audio", feature = "neural"))]
-    Transcribe(Box<tune_transcribe::Arguments>),
-    /// Tune the weights of `lugha translate` for BLEU
-    #[cfg(feature = "neural")]
-    Translate(Box<tune_translate::Arguments>),
-    /// Tune the weights of `lugha rescore` for word error rate or BLEU
-    Rescore(Box<rescore::TuneArguments>),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
     match command {
-        Command::Ngram(arguments) => ngram::run(arguments, terminal),
+        Command::Ngram(command) => ngram::run(command, terminal),
         Command::Score(arguments) => score::run(arguments, terminal),
         Command::Next(arguments) => next::run(arguments, terminal),
         Command::Decode(arguments) => decode::run(*arguments, terminal),
         #[cfg(feature = "neural")]
         Command::Translate(arguments) => translate::run(*arguments, terminal),
         Command::Rescore(arguments) => rescore::run(*arguments, terminal),
-        Command::Tune(Tune::Rescore(arguments)) => rescore::tune(*arguments, terminal),
-        Command::Tune(Tune::Decode(arguments)) => tune_decode::run(*arguments, terminal),
-        #[cfg(feature = "neural")]
-        Command::Tune(Tune::Translate(arguments)) => tune_translate::run(*arguments, terminal),
+        Command::Tune(command) => tune::run(command, terminal),
         #[cfg(feature = "neural")]
         Command::Convert(arguments) => convert::run(arguments, terminal),
         #[cfg(all(feature = "audio", feature = "neural"))]
         Command::Transcribe(arguments) => transcribe::run(*arguments, terminal),
-        #[cfg(all(feature = "audio", feature = "neural"))]
-        Command::Tune(Tune::Transcribe(arguments)) => tune_transcribe::run(*arguments, terminal),
-        Command::Topics(arguments) => topics::run(arguments, terminal),
+        Command::Topics(command) => topics::run(command, terminal),
         #[cfg(feature = "subwords")]
-        Command::Tokenizer(arguments) => tokenizer::run(arguments, terminal),
-        Command::Classes(arguments) => classes::run(arguments, terminal),
-        Command::Corpus(arguments) => corpus::run(arguments, terminal),
-        Command::Eval(arguments) => eval::run(arguments, terminal),
+        Command::Tokenizer(command) => tokenizer::run(command, terminal),
+        Command::Classes(command) => classes::run(command, terminal),
+        Command::Corpus(command) => corpus::run(command, terminal),
+        Command::Eval(metric) => eval::run(metric, terminal),
         Command::Info(arguments) => info::run(arguments, terminal),
         Command::Devices(arguments) => devices::run(arguments, terminal),
+        Command::Completions(arguments) => completions::run::<Arguments>(arguments),
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Print a JSON array of objects with `token` and `log10`
     #[arg(long)]
     json: bool,
-    /// Threads that a network may use; 0 means one for each core
+    /// Threads to use; 0 means one for each core
     #[arg(long, default_value_t = 0, value_name = "N")]
     threads: usize,
     #[command(flatten)]

@@ -1,17 +1,18 @@
-//! `lugha rescore` and `lugha tune rescore`: another system's n-best lists and lattices, under a new language model.
+//! `lugha rescore`: another system's n-best lists and lattices, under a new language model.
 
 use std::f64::consts::LOG10_E;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use lugha::base::Input;
-use lugha::engine::rescore::{Files, Hypothesis, Rescored, Rescorer, Settings, Source, Tuned};
+use lugha::engine::rescore::{Files, Hypothesis, Rescored, Rescorer, Settings, Source};
 use serde_json::json;
 
-use crate::common::{Failure, OpenArguments, Terminal, check_settings_output, lines_of, or_standard_input};
+use crate::common::{Failure, OpenArguments, Terminal, or_standard_input, usage};
 
+/// What `rescore` and `tune rescore` share.
 #[derive(clap::Args)]
-struct RescorerArguments {
+pub struct RescorerArguments {
     /// Moses or Kaldi n-best lists, SLF lattices, Kaldi's lattices in text or binary, or folders of lattices
     /// [default: standard input]
     files: Vec<PathBuf>,
@@ -24,7 +25,7 @@ struct RescorerArguments {
     /// A word that says nothing, such as sil or !SIL: it is neither scored nor printed
     #[arg(long, value_name = "WORD")]
     silent: Vec<String>,
-    /// Threads; 0 means one for each core
+    /// Threads to use; 0 means one for each core
     #[arg(long, default_value_t = 0, value_name = "N")]
     threads: usize,
     /// Kaldi's words.txt, for files with numbers in place of words
@@ -45,7 +46,7 @@ struct RescorerArguments {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Weights and search (scores are natural logarithms)")]
 struct SettingsArguments {
-    /// Settings from `lugha tune rescore`; the options below override them
+    /// Settings from `lugha tune rescore`; options given here override them
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
     /// The weight of the language score beside the acoustic score's 1 [default: the file's own, or else 10 for lattices]
@@ -69,12 +70,12 @@ struct SettingsArguments {
 }
 
 impl RescorerArguments {
-    fn open(self, terminal: &Terminal) -> Result<(Rescorer, Files), Failure> {
+    pub fn open(self, terminal: &Terminal) -> Result<(Rescorer, Files), Failure> {
         let SettingsArguments { settings, lm_weight, lm_share, word_bonus, unknown_penalty, histories, beam_threshold } =
             self.settings;
         let given =
             Settings { lm_weight, lm_share, word_bonus, unknown_penalty, histories, beam_threshold, with_old_lm: None };
-        given.check().map_err(|error| Failure::Usage(error.to_string()))?;
+        given.check().map_err(usage)?;
         let settings = given.or(settings.as_deref().map(Settings::read).transpose()?.unwrap_or_default());
         let source = |path: PathBuf| match path.as_os_str() == "-" {
             true => Input::new("standard input", io::stdin()).map(Source::Stream),
@@ -157,35 +158,4 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
         outcome?;
     }
     Ok(printed?)
-}
-
-#[derive(clap::Args)]
-pub struct TuneArguments {
-    /// The right text, as `ID TEXT` lines or, for a Moses list, a line for each source
-    #[arg(long, value_name = "FILE")]
-    references: PathBuf,
-    /// Where to write the settings, for `lugha rescore --settings`
-    #[arg(short, long, value_name = "SETTINGS")]
-    output: PathBuf,
-    /// Print the result as one JSON object
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    rescorer: RescorerArguments,
-}
-
-pub fn tune(arguments: TuneArguments, terminal: &Terminal) -> Result<(), Failure> {
-    check_settings_output(&arguments.output, |path| Settings::read(path).is_ok())?;
-    let references = lines_of(&arguments.references)?;
-    let (rescorer, files) = arguments.rescorer.open(terminal)?;
-    let Tuned { settings, metric, before, after } = rescorer.tune(files, references, terminal.monitor())?;
-    settings.write(&arguments.output)?;
-    terminal.clear();
-    let key = metric.to_lowercase();
-    Ok(match arguments.json {
-        true => {
-            writeln!(io::stdout(), "{}", json!({format!("{key}_before"): before, key: after, "settings": settings}))
-        }
-        false => writeln!(io::stdout(), "{metric} {before:.2} in the first pass and {after:.2} after tuning"),
-    }?)
 }

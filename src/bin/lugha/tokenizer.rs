@@ -15,14 +15,8 @@ use crate::shared::kind::Kind;
 /// The bytes of text that a thread takes at a time.
 const BLOCK_SIZE: usize = 1 << 16;
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Command {
     /// Train a tokeniser
     Train {
         /// Text files with one sentence a line [default: standard input]
@@ -44,7 +38,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Apply {
+pub struct Apply {
     /// A tokenizer.json, a SentencePiece model, subword-nmt's codes, a .lugha model that has one, or `characters`
     tokenizer: PathBuf,
     /// The files to read [default: standard input]
@@ -148,8 +142,8 @@ fn apply(given: &Apply, encodes: bool, monitor: &Monitor) -> Result<(), Failure>
     })
 }
 
-pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
-    match arguments.command {
+pub fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
+    match command {
         Command::Train { text, output, kind, size } => train(text, output, kind, size, terminal.monitor()),
         Command::Encode(given) => apply(&given, true, terminal.monitor()),
         Command::Decode(given) => apply(&given, false, terminal.monitor()),

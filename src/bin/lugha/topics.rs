@@ -3,22 +3,16 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use lugha::base::{LoadMode, Monitor, write_atomically};
+use lugha::base::{LoadMode, Monitor, write_file};
 use lugha::text::Token;
 use lugha::topics::{Corpus, Fit, Split, TopicModel, TrainOptions, files_in, page, read_documents, train};
 use serde_json::json;
 
-use crate::common::{Failure, Terminal, lines_of, or_standard_input, read_stop_words};
+use crate::common::{Failure, Terminal, lines_of, or_standard_input, read_stop_words, usage};
 use crate::outputs::check_output;
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Command {
     /// Train an LDA topic model
     Train(Box<Train>),
     /// Print each topic's number, its share of the training text and its likeliest words
@@ -42,7 +36,7 @@ enum Command {
         #[command(flatten)]
         documents: Documents,
         /// The most topics to list
-        #[arg(long, default_value_t = 5, value_name = "N")]
+        #[arg(long, default_value_t = 5, value_name = "K")]
         top: usize,
         /// Print a JSON object for each document, with the shares of all topics
         #[arg(long)]
@@ -51,7 +45,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Documents {
+pub struct Documents {
     /// Text files with blank lines between documents, or folders with a document in each file [default: standard input]
     text: Vec<PathBuf>,
     /// A document is this many lines
@@ -97,7 +91,7 @@ enum Priors {
 }
 
 #[derive(clap::Args)]
-struct Train {
+pub struct Train {
     #[command(flatten)]
     documents: Documents,
     /// The model to write: NAME.lugha
@@ -177,7 +171,7 @@ fn run_train(given: Train, monitor: &Monitor) -> Result<(), Failure> {
         seed: given.seed,
         threads: given.threads,
     };
-    options.check().map_err(|error| Failure::Usage(error.to_string()))?;
+    options.check().map_err(usage)?;
     let text = given.documents.sources(&or_standard_input(given.documents.text.clone()))?;
     let dev = given.documents.sources(&given.dev)?;
     let inputs = text.iter().chain(&dev).map(|(path, _)| path).chain(&given.stop_words);
@@ -211,8 +205,7 @@ fn show(model: &TopicModel, words: usize, json: bool, out: &mut impl Write) -> i
 fn write_page(model: &TopicModel, source: &Path, words: usize, path: &Path) -> Result<(), Failure> {
     check_output(path, &["html", "htm"], [source])?;
     let html = page(model, &source.file_stem().unwrap_or_default().to_string_lossy(), words);
-    let failed = |cause| lugha::Error::io(path.display(), &cause);
-    Ok(write_atomically(path, |out| out.write_all(html.as_bytes()).map_err(failed))?)
+    Ok(write_file(path, html)?)
 }
 
 fn largest(mixture: &[f32], top: usize) -> String {
@@ -221,9 +214,9 @@ fn largest(mixture: &[f32], top: usize) -> String {
     shares.iter().take(top).map(|(topic, share)| format!("{topic}:{share:.4}")).collect::<Vec<_>>().join(" ")
 }
 
-pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+pub fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
     let mut out = BufWriter::new(io::stdout().lock());
-    match arguments.command {
+    match command {
         Command::Train(given) => run_train(*given, terminal.monitor())?,
         Command::Show { model: path, words, html, json } => {
             let model = TopicModel::open(&path, LoadMode::Map)?;

@@ -1,5 +1,6 @@
 //! What `lugha` and `lugha-train` share.
 
+pub mod completions;
 #[cfg(feature = "subwords")]
 pub mod kind;
 pub mod outputs;

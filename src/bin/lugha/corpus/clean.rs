@@ -11,8 +11,7 @@ use lugha::text::alphabet::{Alphabet, AlphabetOptions, Blank};
 use lugha::text::{Case, Lines};
 
 use super::files::{Inputs, write_all};
-use super::usage;
-use crate::common::{Failure, Terminal, read_stop_words};
+use crate::common::{Failure, Terminal, read_stop_words, usage};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Letters {

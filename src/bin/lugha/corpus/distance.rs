@@ -3,12 +3,10 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use lugha::Error;
-use lugha::base::{Threads, write_atomically};
+use lugha::base::{Threads, write_file};
 use lugha::corpus::{Columns, Distances, WordLists};
 
-use super::usage;
-use crate::common::{Failure, Terminal, lines_of};
+use crate::common::{Failure, Terminal, lines_of, usage};
 use crate::outputs::check_output;
 
 #[derive(clap::Args)]
@@ -56,8 +54,7 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let matrix =
         Distances::new(&lists.choose(&arguments.languages, arguments.ignore_accents)?, &threads, terminal.monitor())?;
     if let Some(path) = &svg {
-        let failed = |cause| Error::io(path.display(), &cause);
-        write_atomically(path, |out| out.write_all(matrix.svg().as_bytes()).map_err(failed))?;
+        write_file(path, matrix.svg())?;
     }
     terminal.clear();
     let mut out = BufWriter::new(io::stdout().lock());

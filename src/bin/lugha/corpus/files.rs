@@ -8,7 +8,7 @@ use lugha::base::write_text_atomically;
 use lugha::corpus::Rows;
 use lugha::text::is_table_name;
 
-use crate::common::{Failure, lines_of, or_standard_input};
+use crate::common::{Failure, check_present, lines_of, or_standard_input};
 use crate::outputs::{check_distinct, check_place};
 
 #[derive(clap::Args)]
@@ -37,9 +37,7 @@ impl Inputs {
 
     pub fn rows(&self) -> Result<Rows<'static>, Failure> {
         if !self.parallel {
-            for path in self.text.iter().filter(|&path| path != "-") {
-                path.metadata().map_err(|cause| Error::io(path.display(), &cause))?;
-            }
+            check_present(&self.text)?;
             return Ok(Rows::in_turn(or_standard_input(self.text.clone()).into_iter().map(|path| lines_of(&path))));
         }
         if self.text.len() < 2 || self.text.iter().filter(|&path| path == "-").count() > 1 {

@@ -8,14 +8,8 @@ mod split;
 
 use crate::common::{Failure, Terminal};
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Command {
     /// Strip markup, addresses and repeats from text or parallel text, and report what went
     Clean(Box<clean::Arguments>),
     /// Draw development and test text from a corpus, keeping documents and pairs whole
@@ -26,12 +20,8 @@ enum Command {
     Distance(distance::Arguments),
 }
 
-fn usage(error: lugha::Error) -> Failure {
-    Failure::Usage(error.to_string())
-}
-
-pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
-    match arguments.command {
+pub fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
+    match command {
         Command::Clean(arguments) => clean::run(*arguments, terminal),
         Command::Split(arguments) => split::run(arguments, terminal),
         Command::Select(arguments) => select::run(*arguments, terminal),

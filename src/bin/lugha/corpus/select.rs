@@ -11,8 +11,7 @@ use lugha::engine::select::{Cut, Target, differences};
 use lugha::text::{Lines, Table, is_blank, is_table_name};
 
 use super::files::{Inputs, Outputs, write_all};
-use super::usage;
-use crate::common::{Failure, OpenArguments, Terminal, lines_of, or_standard_input};
+use crate::common::{Failure, OpenArguments, Terminal, lines_of, or_standard_input, usage};
 
 /// The lines that a lexicon judges at once.
 const BATCH: usize = 8192;

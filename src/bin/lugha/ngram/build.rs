@@ -9,8 +9,7 @@ use lugha::ngram::{EstimateOptions, Estimator, Shard, read_word_list};
 use lugha::text::Segmenter;
 
 use super::output::{Output, check_paths, parse_size};
-use super::usage;
-use crate::common::{Failure, lines_of, or_standard_input};
+use crate::common::{Failure, lines_of, or_standard_input, usage};
 use crate::outputs::folder_of;
 
 /// What building and counting share.
@@ -22,7 +21,7 @@ struct Corpus {
     #[arg(long, value_name = "N")]
     order: Option<usize>,
     /// Cut the text with this tokeniser, or into `characters`; the model keeps it, and then takes raw text
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, alias = "tokeniser", value_name = "FILE")]
     tokenizer: Option<PathBuf>,
     /// The memory to keep to, such as 256M or 8G [default: three quarters of what is available]
     #[arg(long, value_parser = parse_size, value_name = "SIZE")]

@@ -8,14 +8,8 @@ mod sweep;
 
 use crate::common::{Failure, Terminal};
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Command {
     /// Estimate a Kneser-Ney model from text or counts
     Build(build::Build),
     /// Count the n-grams of a part of the text, for `build --counts` to merge
@@ -31,13 +25,9 @@ enum Command {
     Sweep(crate::shared::sweep::SweepArguments),
 }
 
-fn usage(error: lugha::Error) -> Failure {
-    Failure::Usage(error.to_string())
-}
-
-pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+pub fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
     let monitor = terminal.monitor();
-    match arguments.command {
+    match command {
         Command::Build(build) => build.run(monitor),
         Command::Count(count) => count.run(monitor),
         Command::Convert(convert) => convert.run(monitor),

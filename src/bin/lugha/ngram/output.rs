@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lugha::ngram::{self, NgramModel};
 
-use super::usage;
-use crate::common::Failure;
+use crate::common::{Failure, check_present, usage};
 use crate::outputs::check_place;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -77,10 +76,7 @@ pub fn check_paths<'a>(
         return Err(Failure::Usage(format!("there is no file {}; {remedy}", number.display())));
     }
     check(output).map_err(usage)?;
-    for path in inputs {
-        path.metadata().map_err(|cause| lugha::Error::io(path.display(), &cause))?;
-    }
-    Ok(())
+    Ok(check_present(inputs)?)
 }
 
 /// Reads a size such as `20M` or `1.5G`. As in `ls -h`, K, M, G and T (or KiB...) are powers of 1024, and KB... of 1000.

@@ -8,8 +8,7 @@ use lugha::lm::Lookup;
 use lugha::ngram::{self, ArpaOptions, MixOptions, NgramModel, PruneOptions, PruneTarget};
 
 use super::output::{Output, parse_size};
-use super::usage;
-use crate::common::{Failure, lines_of};
+use crate::common::{Failure, lines_of, usage};
 
 fn open(path: &Path, unknown_log10: Option<f32>, threads: usize, monitor: &Monitor) -> lugha::Result<NgramModel> {
     let options = OpenOptions { monitor: monitor.clone(), ..OpenOptions::default() };

@@ -3,8 +3,7 @@
 use lugha::ngram::{EstimateOptions, NgramModel};
 
 use super::output::check_paths;
-use super::usage;
-use crate::common::{Failure, Terminal};
+use crate::common::{Failure, Terminal, usage};
 use crate::shared::sweep::SweepArguments;
 
 pub fn run(arguments: &SweepArguments, terminal: &Terminal) -> Result<(), Failure> {

@@ -9,7 +9,7 @@ use lugha::engine::transcribe::{Settings, Task};
 use lugha::lm::Model;
 
 use crate::adapt::AdaptArguments;
-use crate::common::{Failure, LmArguments, OpenArguments, Terminal};
+use crate::common::{Failure, LmArguments, OpenArguments, Terminal, help, usage};
 
 const DEFAULT_MODEL: &str = "hf:openai/whisper-small";
 
@@ -32,7 +32,7 @@ pub struct RecogniserArguments {
     /// Whisper: text to take as having gone before, which sets the style and the spelling of names
     #[arg(long, value_name = "TEXT")]
     prompt: Option<String>,
-    /// Threads; 0 means one for each core
+    /// Threads to use; 0 means one for each core
     #[arg(long, default_value_t = 0, value_name = "N")]
     pub threads: usize,
     #[command(flatten)]
@@ -43,8 +43,8 @@ pub struct RecogniserArguments {
     open: OpenArguments,
 }
 
-fn help(text: &str, whisper: f32, ctc: f32) -> String {
-    format!("{text} [default: {whisper} for Whisper, {ctc} for wav2vec2]")
+fn help_for_both(text: &str, whisper: f32, ctc: f32) -> String {
+    help(text, format_args!("{whisper} for Whisper, {ctc} for wav2vec2"))
 }
 
 fn ctc() -> lugha::engine::decode::Settings {
@@ -54,28 +54,28 @@ fn ctc() -> lugha::engine::decode::Settings {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Search (scores are natural logarithms)")]
 struct SearchArguments {
-    /// Settings from `lugha tune transcribe`; other options override them
+    /// Settings from `lugha tune transcribe`; options given here override them
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
     #[arg(long, value_name = "N", help = format!("Hypotheses to keep; 1 is greedy [default: 5 for Whisper, 12 with an LM; {} for wav2vec2]", ctc().beam))]
     beam: Option<usize>,
     #[arg(long, value_name = "X")]
-    #[arg(help = help("How far below the best one another may fall, with an LM", 5.0, ctc().beam_threshold))]
+    #[arg(help = help_for_both("How far below the best one another may fall, with an LM", 5.0, ctc().beam_threshold))]
     beam_threshold: Option<f32>,
     /// Windows of sound in progress at one time; it never changes the results
-    #[arg(long, value_name = "N")]
+    #[arg(long, visible_alias = "batch", value_name = "N")]
     batch_size: Option<usize>,
     #[arg(long, value_name = "W", value_delimiter = ',', allow_negative_numbers = true)]
-    #[arg(help = help("The weight of each language model, in order", Settings::LM_WEIGHT, ctc().weights(1)[0]))]
+    #[arg(help = help_for_both("The weight of each language model, in order", Settings::LM_WEIGHT, ctc().weights(1)[0]))]
     lm_weight: Vec<f32>,
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
-    #[arg(help = help("Added for every word", Settings::WORD_COSTS.word_bonus, ctc().word_bonus))]
+    #[arg(help = help_for_both("Added for every word", Settings::WORD_COSTS.word_bonus, ctc().word_bonus))]
     word_bonus: Option<f32>,
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
-    #[arg(help = help("A word model's cost for unknown words", Settings::WORD_COSTS.unknown_penalty, ctc().unknown_penalty))]
+    #[arg(help = help_for_both("A word model's cost for unknown words", Settings::WORD_COSTS.unknown_penalty, ctc().unknown_penalty))]
     unknown_penalty: Option<f32>,
     #[arg(long, value_name = "W")]
-    #[arg(help = help("The weight of their spelling", Settings::WORD_COSTS.spelling_weight, ctc().spelling_weight))]
+    #[arg(help = help_for_both("The weight of their spelling", Settings::WORD_COSTS.spelling_weight, ctc().spelling_weight))]
     spelling_weight: Option<f32>,
     /// Whisper: how much of a word's rarity a word model forgives, from 0 to 1 [default: 1]
     #[arg(long, value_name = "X")]
@@ -115,7 +115,7 @@ impl RecogniserArguments {
             unknown_penalty,
             spelling_weight,
         };
-        given.check(self.lms.count()).map_err(|error| Failure::Usage(error.to_string()))?;
+        given.check(self.lms.count()).map_err(usage)?;
         let Some(path) = &self.search.settings else { return Ok(given) };
         let settings = given.or(Settings::read(path)?);
         settings.check(self.lms.count()).map_err(|error| error.at(path.display()))?;

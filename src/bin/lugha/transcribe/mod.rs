@@ -11,8 +11,7 @@ use lugha::{Error, ErrorKind};
 pub use self::arguments::{Models, RecogniserArguments};
 use self::output::OutputArguments;
 use crate::common::{Failure, Terminal};
-use crate::shared::recordings::Input;
-pub use crate::shared::recordings::find;
+use crate::shared::recordings::{Input, find};
 
 /// Among several recordings, one of this many seconds shows its own progress.
 const LONG: u64 = 120;
