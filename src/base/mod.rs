@@ -4,6 +4,8 @@ mod axis;
 mod container;
 mod device;
 mod error;
+#[allow(unsafe_code)]
+mod hints;
 mod input;
 #[allow(unsafe_code)]
 mod mapping;
@@ -32,3 +34,5 @@ pub use self::{
 pub(crate) use error::try_filled;
 pub(crate) use mapping::ArrayBuilder;
 pub(crate) use scratch::{Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter};
+
+pub(crate) use hints::{call_wide, prefetch, with_wide_vectors};

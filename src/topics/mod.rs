@@ -15,6 +15,7 @@
 //! ```
 
 mod corpus;
+mod dense;
 mod documents;
 mod grid;
 mod infer;
@@ -22,7 +23,8 @@ mod language;
 mod model;
 mod page;
 mod priors;
-mod sampler;
+mod sparse;
+mod step;
 mod train;
 
 pub use corpus::Corpus;

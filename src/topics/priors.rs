@@ -55,7 +55,7 @@ pub fn fit_alpha(grid: &Grid, alpha: &mut [f64]) {
 /// Likewise for `beta`, which all `words` share.
 pub fn fit_beta(grid: &Grid, words: usize, beta: &mut f64) {
     let (mut counts, mut totals) = (Histogram::default(), Histogram::default());
-    (0..words).flat_map(|word| grid.word(word)).for_each(|entry| counts.add(entry.count));
+    (0..words).for_each(|word| grid.word(word, |_, count| counts.add(count)));
     grid.totals().iter().for_each(|&total| totals.add(total));
     for _ in 0..ROUNDS {
         *beta = bounded(*beta * counts.rise(*beta) / (words as f64 * totals.rise(words as f64 * *beta)));

@@ -3,7 +3,7 @@
 use super::corpus::{Corpus, Documents};
 use super::grid::Grid;
 use super::model::{Checkpoint, Count, Counts, Metadata, TopicModel};
-use super::sampler::Smoothing;
+use super::step::Smoothing;
 use super::{MAX_TOPICS, priors};
 use crate::base::{Error, Monitor, Result, Threads, try_reserve};
 
@@ -201,15 +201,18 @@ struct Sum {
 impl Sum {
     fn plus(&self, grid: &Grid, words: usize) -> Result<Self> {
         let (mut sum, mut added) = (Counts::default(), vec![0.0; grid.totals().len()]);
+        let mut now = Vec::new();
         for word in 0..words {
             let earlier =
                 self.counts.starts.get(word..word + 2).map_or(0..0, |ends| ends[0] as usize..ends[1] as usize);
-            let (earlier, now) = (&self.counts.entries[earlier], grid.word(word));
+            let earlier = &self.counts.entries[earlier];
+            now.clear();
+            grid.word(word, |topic, count| now.push((u32::from(topic), count as f32)));
             try_reserve(&mut sum.entries, earlier.len() + now.len())?;
-            now.iter().for_each(|entry| added[usize::from(entry.topic)] = entry.count as f32);
+            now.iter().for_each(|&(topic, count)| added[topic as usize] = count);
             let mut take = |topic: u32| std::mem::take(&mut added[topic as usize]);
             sum.entries.extend(earlier.iter().map(|old| Count { count: old.count + take(old.topic), ..*old }));
-            let new = now.iter().map(|entry| Count { topic: entry.topic.into(), count: take(entry.topic.into()) });
+            let new = now.iter().map(|&(topic, _)| Count { topic, count: take(topic) });
             sum.entries.extend(new.filter(|entry| entry.count > 0.0));
             let end = u32::try_from(sum.entries.len());
             sum.starts.push(end.map_err(|_| Error::unsupported("a model is limited to 2^32 pairs of word and topic"))?);

@@ -2,7 +2,7 @@
 //! memory that the next one reads, so the waits of one step's searches overlap, and so do those of a batch's steps.
 
 use super::{Block, Compact, Unigram};
-use crate::ngram::fast::prefetch;
+use crate::base::prefetch;
 use crate::ngram::{State, UNKNOWN};
 use crate::text::Token;
 

@@ -2,8 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::bucket::{Bucket, LANES, SPILLED, Word, prefetch};
+use super::bucket::{Bucket, LANES, SPILLED, Word};
 use super::{CONTEXTS, Inner, Layout, State, at, if_context, unigram_slot};
+use crate::base::prefetch;
 use crate::text::Token;
 
 /// A batch this short is not worth clearing room for more.

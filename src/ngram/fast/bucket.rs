@@ -184,23 +184,6 @@ fn matching_lanes(keys: &[u32; LANES], number: u32) -> u32 {
     }
 }
 
-/// Starts loading bucket `index` into the second-level cache, which has room for more misses in flight than the first.
-#[inline(always)]
-pub fn prefetch<B>(buckets: &[B], index: impl TryInto<usize>) {
-    let address = buckets.as_ptr().wrapping_add(index.try_into().unwrap_or(0));
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is a hint, which faults at no address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: a prefetch is a hint, which faults at no address.
-    unsafe {
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
-    }
-    let _ = address;
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

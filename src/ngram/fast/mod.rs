@@ -17,8 +17,8 @@ use std::hint::select_unpredictable;
 use super::{MAX_ORDER, State, UNKNOWN};
 use crate::base::{Array, Container, Error, Result};
 use crate::text::Token;
+pub use bucket::MAX_WORDS;
 use bucket::{Bucket, Inner, LANES, Leaf, SHAPES, Shape, Span, Word};
-pub use bucket::{MAX_WORDS, prefetch};
 
 /// The contexts that a state can hold: the slot of the last word, of the last two, and so on, with zero for one that
 /// has neither successors nor a back-off. In a linked model the first is the longest context's, and the rest are zero.

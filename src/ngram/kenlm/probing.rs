@@ -2,8 +2,8 @@
 
 use super::header::{Header, Rest, check_version, damaged, number_at};
 use super::{Id, Search, Values};
+use crate::base::prefetch;
 use crate::base::{Bytes, Result};
-use crate::ngram::fast::prefetch;
 
 /// Buckets of a 64-bit key and its value. A free bucket's key is zero.
 #[derive(Clone)]

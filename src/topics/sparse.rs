@@ -1,12 +1,10 @@
-//! The collapsed Gibbs step. A word of a document takes topic k with a probability proportional to
-//!
-//! `c[k] * (n(word, k) + beta)`, where `c[k] = (n(document, k) + alpha[k]) / (n(k) + words * beta)`,
-//!
-//! with the word itself left out of all counts. Few `n(word, k)` are above zero, so the sum runs over a short list,
-//! and the sum of `c` is kept (as in SparseLDA). The present topic comes first in the draw: most words keep it, and
-//! then nothing is written. Only IEEE arithmetic in a fixed order is used, so every processor draws the same topics.
+//! The Gibbs step for any number of topics. Few `n(word, k)` are above zero, so the sum runs over a short list, and the
+//! sum of `c` is kept (as in SparseLDA).
 
 use bytemuck::{Pod, Zeroable};
+
+use super::step::{Sampler, Smoothing, unit};
+use crate::base::{Result, try_filled, try_reserve};
 
 /// The entries that are summed side by side.
 const LANES: usize = 4;
@@ -15,29 +13,29 @@ const LANES: usize = 4;
 /// roughly from the largest count down, and then [`Entry::UNUSED`] up to [`row_size`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Entry {
-    pub topic: u16,
+struct Entry {
+    topic: u16,
     padding: u16,
-    pub count: i32,
+    count: i32,
 }
 
 impl Entry {
-    pub const UNUSED: Self = Self { topic: u16::MAX, padding: 0, count: 0 };
+    const UNUSED: Self = Self { topic: u16::MAX, padding: 0, count: 0 };
 }
 
 /// The entries in the row of a word that can have `most` topics.
-pub fn row_size(most: usize) -> usize {
+fn row_size(most: usize) -> usize {
     1 + most.next_multiple_of(LANES)
 }
 
 /// The list of the row that starts at `row`.
 #[inline]
-pub fn listed(rows: &[Entry], row: u32) -> &[Entry] {
+fn listed(rows: &[Entry], row: u32) -> &[Entry] {
     &rows[row as usize + 1..][..rows[row as usize].count as usize]
 }
 
 /// Counts one more of `topic` in a row.
-pub fn add(rows: &mut [Entry], row: u32, topic: u16) {
+fn add(rows: &mut [Entry], row: u32, topic: u16) {
     let list = listed(rows, row);
     let at = list.iter().position(|entry| entry.topic == topic).unwrap_or(list.len());
     raise(&mut rows[row as usize..], at, topic);
@@ -56,48 +54,93 @@ fn raise(row: &mut [Entry], at: usize, topic: u16) {
 
 /// One occurrence of a word.
 #[derive(Clone, Copy)]
-pub struct Occurrence {
+struct Occurrence {
     /// Where the word's row starts.
-    pub row: u32,
-    pub topic: u16,
+    row: u32,
+    topic: u16,
 }
 
-/// Redraws topics. Each thread's share of the words has one.
-pub struct Sampler {
-    random: fastrand::Rng,
-    /// n(k).
-    pub totals: Vec<i32>,
+/// Words, document after document.
+#[derive(Default)]
+pub struct Runs {
+    words: Vec<Occurrence>,
+    /// Each document's number, and how many of `words` are its.
+    runs: Vec<(u32, u32)>,
+}
+
+pub struct Sparse {
+    rows: Vec<Entry>,
+    /// Where each word's row starts.
+    starts: Vec<u32>,
     /// c, for the present document. Any `u16` indexes it with no check.
     weights: Box<[f32; 1 << 16]>,
 }
 
-/// The priors, as the sampler takes them.
-pub struct Smoothing {
-    pub alpha: Vec<f32>,
-    pub beta: f32,
-    /// `beta` times the number of words.
-    pub beta_sum: f32,
-}
+impl Sampler for Sparse {
+    type Cell = Runs;
 
-impl Sampler {
-    pub fn new(random: fastrand::Rng) -> Self {
+    fn new(frequencies: &[usize], topics: usize) -> Result<Self> {
+        let (mut starts, mut end) = (Vec::new(), 0);
+        for &frequency in frequencies {
+            starts.push(end as u32);
+            end += row_size(topics.min(frequency));
+        }
         let weights = vec![0.0; 1 << 16].try_into().expect("the length is the array's");
-        Self { random, totals: Vec::new(), weights }
+        Ok(Self { rows: try_filled(Entry::UNUSED, end)?, starts, weights })
     }
 
-    /// Redraws the topics of `words`, which are of one document; `document` is its n(document, k).
-    pub fn redraw(&mut self, words: &mut [Occurrence], document: &mut [i32], rows: &mut [Entry], priors: &Smoothing) {
-        let Smoothing { ref alpha, beta, beta_sum } = *priors;
-        let (weights, totals, mut random) = (&mut *self.weights, &mut self.totals[..], self.random.clone());
-        let weight = |count: i32, alpha: f32, total: i32| (count as f32 + alpha) / (total as f32 + beta_sum);
-        for (((c, &count), &alpha), &total) in weights.iter_mut().zip(&*document).zip(alpha).zip(&*totals) {
-            *c = weight(count, alpha, total);
+    fn add(&mut self, runs: Vec<(u32, &[(u32, u16)])>) -> Result<Runs> {
+        let mut cell = Runs::default();
+        try_reserve(&mut cell.words, runs.iter().map(|run| run.1.len()).sum())?;
+        for (document, words) in runs {
+            cell.runs.push((document, words.len() as u32));
+            for &(word, topic) in words {
+                let row = self.starts[word as usize];
+                add(&mut self.rows, row, topic);
+                cell.words.push(Occurrence { row, topic });
+            }
         }
+        Ok(cell)
+    }
+
+    fn redraw(
+        &mut self,
+        cell: &mut Runs,
+        documents: &mut [i32],
+        totals: &mut [i32],
+        priors: &Smoothing,
+        random: &mut fastrand::Rng,
+    ) {
+        let (topics, mut rest) = (totals.len(), &mut cell.words[..]);
+        for &(document, len) in &cell.runs {
+            let words = rest.split_off_mut(..len as usize).expect("the runs make up the words");
+            let document = &mut documents[document as usize * topics..][..topics];
+            *random = self.redraw_run(words, document, totals, priors, random.clone());
+        }
+    }
+
+    fn word(&self, word: usize, mut visit: impl FnMut(u16, i32)) {
+        listed(&self.rows, self.starts[word]).iter().for_each(|entry| visit(entry.topic, entry.count));
+    }
+}
+
+impl Sparse {
+    /// Redraws `words`, which are of one `document`. The generator goes in and out by value, to stay in a register.
+    fn redraw_run(
+        &mut self,
+        words: &mut [Occurrence],
+        document: &mut [i32],
+        totals: &mut [i32],
+        priors: &Smoothing,
+        mut random: fastrand::Rng,
+    ) -> fastrand::Rng {
+        let (weights, rows, topics, beta) = (&mut *self.weights, &mut self.rows[..], totals.len(), priors.beta);
+        priors.fill(weights, document, totals);
         let mut sum = 0.0;
         for (index, word) in words.iter_mut().enumerate() {
             if index % 1024 == 0 {
                 // Rounding errors must not pile up in a long document.
-                sum = sum_of(&weights[..alpha.len().next_multiple_of(8)]);
+                sum = sum_of(&weights[..topics.next_multiple_of(8)]);
             }
             let row = &mut rows[word.row as usize..];
             let (len, old) = (row[0].count as usize, usize::from(word.topic));
@@ -109,11 +152,10 @@ impl Sampler {
                 }
             }
             let (own_count, with_own) = (row[own + 1].count as f32, weights[old]);
-            let without_own = weight(document[old] - 1, alpha[old], totals[old] - 1);
+            let without_own = priors.weight(old, document[old] - 1, totals[old] - 1);
             let stay = without_own * (own_count - 1.0 + beta);
             let in_list = (sums[0] + sums[1]) + (sums[2] + sums[3]) - with_own * own_count;
-            let unit = (random.u32(..) >> 8) as f32 / (1 << 24) as f32;
-            let draw = unit * (stay + in_list + beta * (sum - with_own)) - stay;
+            let draw = unit(random.u32(..)) * (stay + in_list + beta * (sum - with_own)) - stay;
             if draw < 0.0 {
                 continue;
             }
@@ -125,7 +167,7 @@ impl Sampler {
                 let shares = list.iter().map(|entry| weights[usize::from(entry.topic)] * entry.count as f32);
                 find(shares, draw).map(|at| (at, list[at].topic))
             } else {
-                find_dense(&weights[..alpha.len().next_multiple_of(8)], (draw - in_list) / beta)
+                find_dense(&weights[..topics.next_multiple_of(8)], (draw - in_list) / beta)
                     .map(|topic| (list.iter().position(|entry| entry.topic == topic).unwrap_or(len), topic))
             };
             // Rounding may carry a draw past the last topic.
@@ -149,11 +191,11 @@ impl Sampler {
             totals[old] -= 1;
             document[new] += 1;
             totals[new] += 1;
-            let raised = weight(document[new], alpha[new], totals[new]);
+            let raised = priors.weight(new, document[new], totals[new]);
             sum += (without_own - with_own) + (raised - weights[new]);
             (weights[old], weights[new]) = (without_own, raised);
         }
-        self.random = random;
+        random
     }
 }
 
