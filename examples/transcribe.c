@@ -15,7 +15,7 @@ int main(int argc, char **argv) {
     }
     lugha_speech_model *model;
     lugha_model *lm = NULL;
-    check(lugha_speech_model_open(argv[1], NULL, NULL, NULL, &model, &error));
+    check(lugha_speech_model_open(argv[1], NULL, NULL, &model, &error));
     if (argc == 4) {
         check(lugha_model_open(argv[3], NULL, NULL, &lm, &error));
     }
@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
     check(lugha_transcriber_new(model, &lm, lm ? 1 : 0, &options, NULL, &transcriber, &error));
 
     // For samples in memory: {LUGHA_AUDIO_I16, samples, frames, 44100, 2}.
-    lugha_audio audio = {.encoding = LUGHA_AUDIO_PATH, .data = argv[2]};
+    lugha_audio audio = {.kind = LUGHA_AUDIO_PATH, .data = argv[2]};
     lugha_transcript *transcript;
     check(lugha_transcriber_transcribe(transcriber, &audio, show, stdout, NULL, &transcript, &error));
     fprintf(stderr, "%zu words in %.1f s\n", transcript->word_count, transcript->seconds);

@@ -8,25 +8,34 @@
 //
 // The types come first, then the functions, grouped by prefix:
 //
-//     lugha_model_       open, estimate, save, tokenise, score and combine; lugha_model_from_host
+//     lugha_model_       open, estimate, save, combine, tokenise and score; lugha_model_from_host
 //     lugha_ngram_       step an n-gram from your own decoder, with plain states
 //     lugha_scorer_      step any model from your own search, in batches
+//     lugha_topics_      train topic models, and find a document's topics
+//     lugha_session_     adapt to one user's text and hot words
 //     lugha_decoder_     turn a CTC model's output into words; lugha_stream_ as frames arrive
 //     lugha_translator_  translate, with a language model fused in
 //     lugha_transcriber_ turn speech into text with a lugha_speech_model; lugha_live_ as it is spoken
 //     lugha_rescorer_    rescore the n-best lists and lattices of Kaldi, HTK and Moses
-//     lugha_result_      what decoding, translation and rescoring give back
+//     lugha_result_      what scoring, decoding, translation and rescoring give back
 //
+// Order     Arguments come as: the handle, inputs, options, the monitor, outputs, the error.
 // Errors    A call that can fail returns a lugha_status. Its last argument may be NULL; if not, it is
 //           set to NULL or to an error, which you free. A handle that was to be made is set to NULL.
-// Handles   Free each with its _free, in any order: a handle keeps alive what it was made from.
-//           Freeing NULL does nothing.
+//           Other calls take a NULL handle too, and return 0, NULL, NaN or LUGHA_NO_TOKEN.
+// Handles   Free each with its _free, in any order, once no call is using it: a handle keeps alive
+//           what it was made from. Freeing NULL does nothing. What a call returns as const, you
+//           do not free. A _with_ makes a new handle, and a _set_ changes the one it is given.
 // Options   Set a struct up with its _init(&options, sizeof options), then change fields. NULL in
-//           place of options or of a monitor means the defaults.
+//           place of options or of a monitor means the defaults. A search's settings start unset
+//           (LUGHA_UNSET, NaN or NULL), which leaves each to Lugha.
 // Threads   Calls that take a const handle may run at once; others need the handle to themselves.
-//           A thread count of 1 starts no thread, and 0 means one for each core.
+//           Models in an array are only read. A thread count of 1 starts no thread, and 0 means one
+//           for each core. A handle with other than 1 is refused in a forked child.
 // Memory    Arguments are not kept after a call. An array may be NULL if it is empty. Arrays that a
-//           call writes must not overlap others, unless it says so.
+//           call writes must not overlap others, unless it says so. A call that takes a `capacity`
+//           stores the count or size that it needs, and gives LUGHA_BUFFER_TOO_SMALL if that is more.
+//           The place for a count, a size, a length or a figure from tuning may be NULL.
 // Text      Strings are UTF-8 and end in NUL, unless a length goes with them.
 // Scores    They are natural logarithms: divide by ln 10 to compare with ARPA files.
 //
@@ -44,14 +53,14 @@
 // The number in the library's SONAME. Within it, the ABI only grows.
 #define LUGHA_ABI_VERSION 1
 
-// In place of a length, where there is no limit.
-#define LUGHA_NO_LIMIT 4294967295
+// In place of a count or a choice, where that is left to Lugha.
+#define LUGHA_UNSET -1
 
-// The most language models that one decoder takes.
+// The most language models that one decoder or transcriber takes.
 #define LUGHA_MAX_LMS 8
 
-// In place of a number, where the choice is left to the model's generation config, or else to Lugha.
-#define LUGHA_UNSET -1
+// In place of a length, where there is no limit.
+#define LUGHA_NO_LIMIT 4294967295
 
 // How a call went. Later versions may add failures.
 typedef enum {
@@ -91,6 +100,16 @@ typedef enum {
     LUGHA_LOG_WARNING = 1,
 } lugha_log_level;
 
+// How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
+typedef enum {
+    // Map it: instant, shared between processes, and paged in on first use.
+    LUGHA_LOAD_MAP = 0,
+    // Map it and read it all now, so that no look-up waits for the disk.
+    LUGHA_LOAD_POPULATE = 1,
+    // Copy it into private memory, on huge pages where the system has them: the fastest look-ups.
+    LUGHA_LOAD_COPY = 2,
+} lugha_load_mode;
+
 // The number format of a network's weights.
 typedef enum {
     // Whatever suits the model and the device.
@@ -105,6 +124,14 @@ typedef enum {
     LUGHA_PRECISION_INT8 = 4,
 } lugha_precision;
 
+// How a `.lugha` file stores its n-grams.
+typedef enum {
+    // Exact values in hash tables, for the quickest look-ups.
+    LUGHA_LAYOUT_FAST = 0,
+    // A succinct trie with quantised values, about a fifth of the size.
+    LUGHA_LAYOUT_COMPACT = 1,
+} lugha_layout;
+
 // What makes words belong to one class.
 typedef enum {
     // They make a bigram model of the classes likeliest.
@@ -117,15 +144,7 @@ typedef enum {
     LUGHA_CLASSES_EDIT_DISTANCE = 3,
     // Chance: a baseline.
     LUGHA_CLASSES_RANDOM = 4,
-} lugha_class_method;
-
-// How a `.lugha` file stores its n-grams.
-typedef enum {
-    // Exact values in hash tables, for the quickest look-ups.
-    LUGHA_LAYOUT_FAST = 0,
-    // A succinct trie with quantised values, about a fifth of the size.
-    LUGHA_LAYOUT_COMPACT = 1,
-} lugha_layout;
+} lugha_classes_method;
 
 // What a bridge is fused with. It decides what a model over words adds for each word, and charges for unknown ones.
 typedef enum {
@@ -137,15 +156,43 @@ typedef enum {
     LUGHA_PARTNER_WHISPER = 2,
 } lugha_partner;
 
-// How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
+// Where a document ends, besides at the end of a file.
 typedef enum {
-    // Map it: instant, shared between processes, and paged in on first use.
-    LUGHA_LOAD_MAP = 0,
-    // Map it and read it all now, so that no look-up waits for the disk.
-    LUGHA_LOAD_POPULATE = 1,
-    // Copy it into private memory, on huge pages where the system has them: the fastest look-ups.
-    LUGHA_LOAD_COPY = 2,
-} lugha_load_mode;
+    // At a blank line, but each file of a folder is one document.
+    LUGHA_DOCUMENTS_DEFAULT = 0,
+    // At a blank line, also in the files of a folder.
+    LUGHA_DOCUMENTS_BLOCKS = 1,
+    // Nowhere else.
+    LUGHA_DOCUMENTS_FILES = 2,
+} lugha_documents;
+
+// The priors of a topic model that are fitted to the text.
+typedef enum {
+    // Both stay as they are given.
+    LUGHA_FIT_NEITHER = 0,
+    // Each topic gets its own alpha.
+    LUGHA_FIT_ALPHA = 1,
+    // Beta is fitted too.
+    LUGHA_FIT_BOTH = 2,
+} lugha_fit;
+
+// How an alphabet's tokens mark the bounds of words.
+typedef enum {
+    // Whichever their names suggest.
+    LUGHA_CONVENTION_DEFAULT = 0,
+    // One token separates words: `t h e | e n d`.
+    LUGHA_CONVENTION_CHARACTERS = 1,
+    // U+2581 opens a word.
+    LUGHA_CONVENTION_SENTENCEPIECE = 2,
+    // Each character stands for a byte, as in GPT-2.
+    LUGHA_CONVENTION_BYTE_LEVEL = 3,
+    // `##` continues a word: `the en ##d`.
+    LUGHA_CONVENTION_WORDPIECE = 4,
+    // `@@` says that the word goes on: `the en@@ d`.
+    LUGHA_CONVENTION_SUBWORD_NMT = 5,
+    // `</w>` closes a word: `the</w> en d</w>`.
+    LUGHA_CONVENTION_END_OF_WORD = 6,
+} lugha_convention;
 
 // When the search of a sentence stops, once it has as many finished hypotheses as the beam is wide.
 typedef enum {
@@ -183,7 +230,7 @@ typedef enum {
     LUGHA_AUDIO_F32 = 2,
     // `length` frames of interleaved `int16_t` samples.
     LUGHA_AUDIO_I16 = 3,
-} lugha_encoding;
+} lugha_audio_kind;
 
 // A format of subtitles.
 typedef enum {
@@ -216,7 +263,7 @@ typedef struct lugha_lexicon lugha_lexicon;
 typedef struct lugha_live lugha_live;
 
 // A source of scores: an n-gram, a network, the host's callbacks or a combination. It never
-// changes, any number of threads may share it, and it is counted.
+// changes, and any number of threads may share it.
 typedef struct lugha_model lugha_model;
 
 // An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
@@ -226,7 +273,7 @@ typedef struct lugha_ngram lugha_ngram;
 typedef struct lugha_rescorer lugha_rescorer;
 
 // For each input of a call, its hypotheses, best first. It owns all that they point to, and may
-// outlive the decoder or translator.
+// outlive whatever made it.
 typedef struct lugha_result lugha_result;
 
 // Scores tokens after histories, with any kind of model. It holds the histories' states.
@@ -242,7 +289,7 @@ typedef struct lugha_speech_model lugha_speech_model;
 // One utterance after another, decoded as frames arrive. How they are cut into chunks changes no word.
 typedef struct lugha_stream lugha_stream;
 
-// An LDA topic model. Topics are numbered from 0, the largest first.
+// An LDA topic model. Topics are numbered from 0, the largest first. Any number of threads may share it.
 typedef struct lugha_topics lugha_topics;
 
 // A speech model and a search, with their working memory. Keep one for many calls.
@@ -253,6 +300,8 @@ typedef struct lugha_translator lugha_translator;
 
 // A processor that networks can run on.
 typedef struct {
+    // Set by the call that fills it.
+    size_t size;
     // What to give as `device` when opening a model: "cpu" or "cuda:N".
     char id[24];
     // The product's name, or the CPU's architecture.
@@ -282,67 +331,22 @@ typedef struct {
     size_t size;
     // A `lugha_load_mode`. Default: `LUGHA_LOAD_MAP`.
     uint32_t load_mode;
-    // A `lugha_precision`.
+    // A `lugha_precision`. Default: `LUGHA_PRECISION_DEFAULT`.
     uint32_t precision;
     // Where a network runs: "cpu", "cuda" or "cuda:N". Default: NULL, the CPU.
     const char *device;
+    // For MMS, the language whose adapter to use, such as "swh". Default: NULL, for the one that it comes with.
+    const char *language;
 } lugha_open_options;
-
-// The number of a word or piece in a model's vocabulary.
-typedef uint32_t lugha_token;
-
-// The tokens that a bridge scores, and what words cost.
-typedef struct {
-    // Set by `lugha_bridge_options_init`.
-    size_t size;
-    // The name of each token, if there is no `target`.
-    const char *const *tokens;
-    // Their number.
-    size_t token_count;
-    // Which of them ends a sentence.
-    lugha_token end;
-    // Nonzero if they are words. Otherwise they are characters or subwords, marked as an alphabet's are.
-    uint32_t whole_words;
-    // A `lugha_partner`. Default: `LUGHA_PARTNER_ACOUSTIC`.
-    uint32_t partner;
-    // What a model over words adds for each. Default: NaN, which leaves it to the partner.
-    float word_bonus;
-    // What it charges for one that it lacks, likewise.
-    float unknown_penalty;
-    // Must be 0.
-    uint32_t reserved;
-} lugha_bridge_options;
-
-// How to find word classes.
-typedef struct {
-    // Set by `lugha_classes_options_init`.
-    size_t size;
-    // How many. Default: 0, for a number that suits the method and the text.
-    size_t classes;
-    // The most passes of the exchange algorithm, or the rounds of iterative scaling. Default: 30.
-    size_t iterations;
-    // The others that each word is linked to, in the methods that link words. Default: 5.
-    size_t neighbours;
-    // How many links a cluster reaches from its centre. Default: 2.
-    size_t depth;
-    // Default: 1. The classes do not depend on it.
-    size_t threads;
-    // A `lugha_class_method`. Default: `LUGHA_CLASSES_EXCHANGE`.
-    uint32_t method;
-    // From 0 to 10: how much the exchange algorithm also heeds how words start and end. Default: 1.
-    float spelling_weight;
-    // Decides random classes. Default: 1.
-    uint64_t seed;
-} lugha_classes_options;
 
 // How to estimate an n-gram model.
 typedef struct {
     // Set by `lugha_estimate_options_init`.
     size_t size;
+    // Default: 1. The model does not depend on it.
+    size_t threads;
     // The length of the longest n-grams. Default: 4.
     size_t order;
-    // Default: 1.
-    size_t threads;
     // For each order from 1, the count at or below which n-grams are dropped. The last also serves
     // for higher orders. Default: NULL, which keeps all.
     const uint64_t *prune;
@@ -356,6 +360,8 @@ typedef struct {
     size_t vocabulary_size;
     // The path of a tokeniser that cuts the text, or "characters". The model keeps it. Default: NULL, for words.
     const char *tokenizer;
+    // The path of a file of word classes, which makes the model one over those. Default: NULL.
+    const char *classes;
     // The folder for what does not fit in memory. Default: NULL, for the system's temporary folder, or /var/tmp
     // if that is held in memory.
     const char *temporary_folder;
@@ -365,9 +371,82 @@ typedef struct {
     uint32_t bits;
     // The memory to keep to, in bytes. It changes no result. Default: 0, for three quarters of what is available.
     uint64_t memory;
-    // The path of a file of word classes, which makes the model one over those. Default: NULL.
-    const char *classes;
 } lugha_estimate_options;
+
+// How to store a converted or merged model.
+typedef struct {
+    // Set by `lugha_layout_options_init`.
+    size_t size;
+    // Default: 1.
+    size_t threads;
+    // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
+    uint32_t layout;
+    // The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
+    uint32_t bits;
+} lugha_layout_options;
+
+// How to prune a model. Set exactly one of `threshold`, `file_size` and `ngrams`.
+typedef struct {
+    // Set by `lugha_prune_options_init`.
+    size_t size;
+    // Default: 1.
+    size_t threads;
+    // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
+    uint32_t layout;
+    // The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
+    uint32_t bits;
+    // Drop each n-gram whose loss would raise perplexity by less than this fraction, such as 1e-8.
+    double threshold;
+    // The most bytes that the model may take, saved as a `.lugha` file.
+    uint64_t file_size;
+    // The most n-grams to keep, of all orders.
+    uint64_t ngrams;
+} lugha_prune_options;
+
+// How to find word classes.
+typedef struct {
+    // Set by `lugha_classes_options_init`.
+    size_t size;
+    // Default: 1. The classes do not depend on it.
+    size_t threads;
+    // How many. Default: 0, for a number that suits the method and the text.
+    size_t classes;
+    // The most passes of the exchange algorithm, or the rounds of iterative scaling. Default: 30.
+    size_t iterations;
+    // The others that each word is linked to, in the methods that link words. Default: 5.
+    size_t neighbours;
+    // How many links a cluster reaches from its centre. Default: 2.
+    size_t depth;
+    // A `lugha_classes_method`. Default: `LUGHA_CLASSES_EXCHANGE`.
+    uint32_t method;
+    // From 0 to 10: how much the exchange algorithm also heeds how words start and end. Default: 1.
+    double spelling_weight;
+    // Decides random classes. Default: 1.
+    uint64_t seed;
+} lugha_classes_options;
+
+// The number of a word or piece in a model's vocabulary.
+typedef uint32_t lugha_token;
+
+// The tokens that a bridge scores, and what words cost.
+typedef struct {
+    // Set by `lugha_bridge_options_init`.
+    size_t size;
+    // The name of each token, if there is no `target`.
+    const char *const *tokens;
+    // Their number.
+    size_t token_count;
+    // Which of them ends a sentence. Required with `tokens`.
+    lugha_token end;
+    // Nonzero if they are words. Otherwise they are characters or subwords, marked as an alphabet's are.
+    uint32_t whole_words;
+    // A `lugha_partner`. Default: `LUGHA_PARTNER_ACOUSTIC`.
+    uint32_t partner;
+    // What a model over words adds for each. Default: NaN, which leaves it to the partner.
+    double word_bonus;
+    // What it charges for one that it lacks, likewise.
+    double unknown_penalty;
+} lugha_bridge_options;
 
 // The host's own name for a history: an index, a pointer or the history itself. A state must never
 // change, and equal states must have equal futures, since search merges on them.
@@ -375,7 +454,7 @@ typedef uint64_t lugha_host_state;
 
 // A model that the host computes, such as its own network. Callbacks return 0, or a code of their
 // own that fails the call with `LUGHA_CALLBACK_FAILED`. Scores are natural logarithms; minus
-// infinity forbids a token.
+// infinity forbids a token. Callbacks may run on any thread.
 typedef struct {
     // Set by `lugha_host_model_init`.
     size_t size;
@@ -424,36 +503,6 @@ typedef struct {
     void (*destroy)(void *user_data);
 } lugha_host_model;
 
-// How to store a merged model.
-typedef struct {
-    // Set by `lugha_merge_options_init`.
-    size_t size;
-    // Default: 1.
-    size_t threads;
-    // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
-    uint32_t layout;
-    // The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
-    uint32_t bits;
-} lugha_merge_options;
-
-// How to prune a model. Set exactly one of `threshold`, `file_size` and `ngrams`.
-typedef struct {
-    // Set by `lugha_prune_options_init`.
-    size_t size;
-    // Default: 1.
-    size_t threads;
-    // A `lugha_layout`. Default: `LUGHA_LAYOUT_FAST`.
-    uint32_t layout;
-    // The most bits in a value of the compact layout, from 4 to 16. Default: 0, which means 8.
-    uint32_t bits;
-    // Drop each n-gram whose loss would raise perplexity by less than this fraction, such as 1e-8.
-    double threshold;
-    // The most bytes that the model may take, saved as a `.lugha` file.
-    uint64_t file_size;
-    // The most n-grams to keep, of all orders.
-    uint64_t ngrams;
-} lugha_prune_options;
-
 // What a model is. The library owns it, and later versions may add fields at its end.
 typedef struct {
     // "ngram", "classes", "network", "host" or "combination".
@@ -466,7 +515,7 @@ typedef struct {
     size_t vocabulary_size;
     // An n-gram's order; otherwise 0.
     size_t order;
-    // The number of n-grams of each order, from 1 to `order`.
+    // The number of n-grams of each order: `order` numbers, the unigrams' first.
     const uint64_t *counts;
     // The token that ends a sentence.
     lugha_token end;
@@ -476,8 +525,8 @@ typedef struct {
     uint32_t context_length;
     // The most tokens that a history may have, or `LUGHA_NO_LIMIT`.
     uint32_t max_length;
-    // A network's number format; otherwise `LUGHA_PRECISION_DEFAULT`.
-    lugha_precision precision;
+    // A network's `lugha_precision`; otherwise `LUGHA_PRECISION_DEFAULT`.
+    uint32_t precision;
     // Whether tokens are words, and not characters or subwords.
     bool whole_words;
     // Whether every row of probabilities sums to one.
@@ -487,13 +536,6 @@ typedef struct {
     // An n-gram's layout: "fast", "compact", or the kind of KenLM binary, such as "KenLM probing"; otherwise "".
     const char *layout;
 } lugha_info;
-
-// As much of a history as can still matter. Copy, compare and hash it as plain bytes: states with
-// equal bytes have equal futures. It has a meaning only for the model that made it.
-typedef struct {
-    // Private.
-    uint32_t opaque[6];
-} lugha_ngram_state;
 
 // Settings of a scorer, a stream or one call that scores.
 typedef struct {
@@ -505,6 +547,8 @@ typedef struct {
 
 // Sums over the sentences of a file. The end of each counts as one token and one character.
 typedef struct {
+    // Set by the call that fills it.
+    size_t size;
     // Lines that are not blank.
     uint64_t sentences;
     // Tokens, unknown ones included.
@@ -519,12 +563,20 @@ typedef struct {
     double known_score;
 } lugha_totals;
 
+// As much of a history as can still matter. Copy, compare and hash it as plain bytes: states with
+// equal bytes have equal futures. Other bytes, such as another model's state, give a score that means
+// nothing, but do no harm.
+typedef struct {
+    // Private.
+    uint32_t opaque[6];
+} lugha_ngram_state;
+
 // What a history starts from.
 typedef struct {
     // Set by `lugha_context_init`.
     size_t size;
-    // Nonzero if the history does not open a sentence, so that nothing is known of what went before.
-    size_t mid_sentence;
+    // Nonzero if the history opens a sentence. Otherwise nothing is known of what went before. Default: 1.
+    uint32_t sentence_start;
     // Tokens that have gone before, and are not scored.
     const lugha_token *prompt;
     // Their number.
@@ -536,8 +588,8 @@ typedef struct {
 } lugha_context;
 
 // Names a history within one scorer. A state never changes, and may be extended many times. Equal
-// states have equal futures.
-typedef uint32_t lugha_state;
+// states have equal futures. One that was let go, or is another scorer's, is refused. It is never 0, nor above INT64_MAX.
+typedef uint64_t lugha_scorer_state;
 
 // A token and its score.
 typedef struct {
@@ -547,42 +599,21 @@ typedef struct {
     float score;
 } lugha_candidate;
 
-// What a session adapts. Each kind that is turned on replaces the same kind in a recipe.
-typedef struct {
-    // Set by `lugha_session_options_init`.
-    size_t size;
-    // The topics to reweight words by. Default: NULL, none.
-    const lugha_topics *topics;
-    // How strongly the topics count, from 0 to 2.
-    float topic_power;
-    // A word counts half as much towards the topics after this many more.
-    float topic_half_life;
-    // If not 0, each utterance is searched twice, the second time with the topics of the first result.
-    uint32_t first_pass;
-    // If not 0, the weights of the language model, which must be a mixture, follow the text.
-    uint32_t online;
-    // If not 0, recent words are favoured.
-    uint32_t cache;
-    // The cache's share of the probability, from 0 to 0.9.
-    float cache_weight;
-    // A token counts half as much in the cache after this many more.
-    float cache_half_life;
-    // Must be 0.
-    uint32_t reserved;
-} lugha_session_options;
-
-// How to train a topic model.
+// How to train a topic model. Set at most one of `documents`, `lines` and `column`.
 typedef struct {
     // Set by `lugha_topics_options_init`.
     size_t size;
-    // Default: 50.
-    size_t topics;
-    // Default: 300.
-    size_t iterations;
     // Default: 1. The model does not depend on it.
     size_t threads;
-    // A document is this many lines, and SIZE_MAX makes it a whole file. Default: 0, with which a blank
-    // line ends one, and each file of a folder is one.
+    // How many. Default: 50.
+    size_t topics;
+    // How often the topic of every word is redrawn. Default: 300.
+    size_t iterations;
+    // A `lugha_fit`. Default: `LUGHA_FIT_ALPHA`.
+    uint32_t fit;
+    // A `lugha_documents`. Default: `LUGHA_DOCUMENTS_DEFAULT`.
+    uint32_t documents;
+    // Unless it is 0, a document is this many lines.
     size_t lines;
     // If not NULL, the text is a table, and a document is a cell of the column with this heading.
     const char *column;
@@ -598,6 +629,8 @@ typedef struct {
     size_t max_words;
     // The states of the chain that are averaged. Default: 10.
     size_t samples;
+    // The iterations between measurements of perplexity. With 0, nothing is held out. Default: 10.
+    size_t measure_every;
     // Leaves out words seen less often. Default: 2.
     uint64_t min_count;
     // Leaves out words found in a larger share of the documents. Default: 1.
@@ -606,15 +639,33 @@ typedef struct {
     double alpha;
     // The prior count of each word in a topic. Default: 0.01.
     double beta;
-    // Default: 1.
+    // Equal seeds give equal models. Default: 1.
     uint64_t seed;
-    // The priors that are fitted to the text: 0 for none, 1 for alpha (the default), 2 for both.
-    uint32_t fitted_priors;
-    // The iterations between measurements of perplexity. With 0, nothing is held out. Default: 10.
-    uint32_t measure_every;
 } lugha_topics_options;
 
-// Overrides what an alphabet works out from its tokens' names. Each default is NULL.
+// What a session adapts. Each kind that is turned on replaces the same kind in a recipe.
+typedef struct {
+    // Set by `lugha_session_options_init`.
+    size_t size;
+    // The topics to reweight words by. Default: NULL, none.
+    const lugha_topics *topics;
+    // Nonzero to search each utterance twice, the second time with the topics of the first result.
+    uint32_t first_pass;
+    // Nonzero to let the weights of the language model, which must be a mixture, follow the text.
+    uint32_t online;
+    // Nonzero to favour recent words.
+    uint32_t cache;
+    // How strongly the topics count, from 0 to 2. Default: 0.7.
+    double topic_power;
+    // A word counts half as much towards the topics after this many more. Default: 100.
+    double topic_half_life;
+    // The cache's share of the probability, from 0 to 0.9. Default: 0.15.
+    double cache_weight;
+    // A token counts half as much in the cache after this many more. Default: 200.
+    double cache_half_life;
+} lugha_session_options;
+
+// Overrides what an alphabet works out from its tokens' names. Each default is 0 or NULL.
 typedef struct {
     // Set by `lugha_alphabet_options_init`.
     size_t size;
@@ -623,43 +674,41 @@ typedef struct {
     const char *blank;
     // The name of the token that separates words.
     const char *separator;
-    // "characters", "sentencepiece", "byte-level", "wordpiece", "subword-nmt" or "end-of-word".
-    const char *convention;
+    // A `lugha_convention`.
+    uint32_t convention;
     // Names of tokens that spell nothing, besides those in angle or square brackets.
     const char *const *control;
     // Their number.
     size_t control_count;
 } lugha_alphabet_options;
 
-// The settings of a decoder, as `lugha decode` has them.
+// The settings of a decoder, as `lugha decode` has them. All start unset.
 typedef struct {
     // Set by `lugha_decoder_options_init`.
     size_t size;
     // The most hypotheses that live on after a frame.
-    size_t beam;
+    int32_t beam;
     // Hypotheses to give for each utterance.
-    size_t n_best;
+    int32_t n_best;
     // The number of frames after which the best hypothesis's past is final.
-    size_t max_delay;
-    // The weight of each language model, in the order in which they were given. Default: NaN, which
-    // stands for an equal share of the weight that one model alone would get.
-    float lm_weights[LUGHA_MAX_LMS];
-    // A hypothesis that falls this far below the best is dropped.
-    float beam_threshold;
-    // A token that falls this far below its frame's best is not tried.
-    float token_threshold;
+    int32_t max_delay;
+    // The weight of each language model, in the order in which they were given. Unset, each gets an equal share of
+    // the weight that one model alone would get.
+    double lm_weights[LUGHA_MAX_LMS];
     // Added for each word, if there is a language model.
-    float word_bonus;
+    double word_bonus;
     // Charged for a run of words that a word-level language model lacks.
-    float unknown_penalty;
+    double unknown_penalty;
     // How fast that charge grows with the word's spelling.
-    float spelling_weight;
-    // Must be 0.
-    uint32_t reserved;
+    double spelling_weight;
+    // A hypothesis that falls this far below the best is dropped.
+    double beam_threshold;
+    // A token that falls this far below its frame's best is not tried.
+    double token_threshold;
 } lugha_decoder_options;
 
-// The settings of a translator, as `lugha translate` has them. All but `threads` start unset: NULL,
-// `LUGHA_UNSET` or NaN.
+// The settings of a translator, as `lugha translate` has them. All but `threads` start unset, which leaves them to the
+// model's generation config, or else to Lugha.
 typedef struct {
     // Set by `lugha_translator_options_init`.
     size_t size;
@@ -681,28 +730,26 @@ typedef struct {
     int32_t stopping;
     // A `lugha_long_input`.
     int32_t long_input;
-    // The weight of the language model, beside the translation model's 1.
-    float lm_weight;
-    // Added to a word-level language model's score of each word.
-    float word_bonus;
-    // Charged for each word that such a model lacks.
-    float unknown_penalty;
-    // The power of the length that divides a translation's total.
-    float length_penalty;
-    // Multiplies the score of a token that has already been written.
-    float repetition_penalty;
-    // Must be 0.
-    uint32_t reserved;
     // Text to put before every source, such as "translate English to German: ".
     const char *prefix;
     // The sources' language, for a model with language tags or named tasks.
     const char *source_language;
     // The language to translate into, likewise.
     const char *target_language;
+    // The weight of the language model, beside the translation model's 1.
+    double lm_weight;
+    // Added to a word-level language model's score of each word.
+    double word_bonus;
+    // Charged for each word that such a model lacks.
+    double unknown_penalty;
+    // The power of the length that divides a translation's total.
+    double length_penalty;
+    // Multiplies the score of a token that has already been written.
+    double repetition_penalty;
 } lugha_translator_options;
 
 // The settings of a transcriber, as `lugha transcribe` has them. All but `threads` and `salvage` start
-// unset (NULL, `LUGHA_UNSET` or NaN), which leaves them to the model's family.
+// unset, which leaves them to the model's family.
 typedef struct {
     // Set by `lugha_transcriber_options_init`.
     size_t size;
@@ -714,35 +761,35 @@ typedef struct {
     int32_t batch_size;
     // Whisper: a `lugha_task`.
     int32_t task;
-    // If 1, a cut-off or damaged file gives what is left of it and a warning. Default: 0, an error.
+    // Nonzero to take what is left of a cut-off or damaged file, with a warning. Default: 0, an error.
     uint32_t salvage;
-    // The weight of each language model, in the order in which they were given.
-    float lm_weights[LUGHA_MAX_LMS];
-    // Added for each word.
-    float word_bonus;
-    // What a word model charges for a word that it lacks, besides its spelling.
-    float unknown_penalty;
-    // How much of the surprisal of such a word's letters it charges.
-    float spelling_weight;
-    // Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
-    float unigram_discount;
-    // Whisper: what such a model adds for each letter.
-    float letter_bonus;
-    // How far below the best hypothesis another may fall.
-    float beam_threshold;
-    // Whisper: the power of the length that divides a hypothesis's total.
-    float length_penalty;
     // Whisper: the language of the speech, such as "sw" or "Swahili". Unset, each recording's is detected.
     const char *language;
     // Whisper: text that it takes to have gone before.
     const char *prompt;
+    // The weight of each language model, in the order in which they were given. Those that are set come first.
+    double lm_weights[LUGHA_MAX_LMS];
+    // Added for each word.
+    double word_bonus;
+    // What a word model charges for a word that it lacks, besides its spelling.
+    double unknown_penalty;
+    // How much of the surprisal of such a word's letters it charges.
+    double spelling_weight;
+    // Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
+    double unigram_discount;
+    // Whisper: what such a model adds for each letter.
+    double letter_bonus;
+    // How far below the best hypothesis another may fall.
+    double beam_threshold;
+    // Whisper: the power of the length that divides a hypothesis's total.
+    double length_penalty;
 } lugha_transcriber_options;
 
 // One recording, such as `{LUGHA_AUDIO_PATH, "talk.mp3"}` or `{LUGHA_AUDIO_I16, samples, frames, 44100, 2}`.
 // A frame is one sample of each channel. The data is read in place, during the call.
 typedef struct {
-    // A `lugha_encoding`.
-    uint32_t encoding;
+    // A `lugha_audio_kind`.
+    uint32_t kind;
     // The path, the bytes or the samples.
     const void *data;
     // The number of bytes or of frames.
@@ -753,30 +800,30 @@ typedef struct {
     uint32_t channels;
 } lugha_audio;
 
-// One word with its punctuation or, in a script without spaces, a character or a few.
+// A recognised word. A decoder's times are frames from the start of the utterance, and a transcriber's are seconds.
 typedef struct {
-    // Its spelling, with no spaces round it.
+    // Its spelling, with any punctuation. In a script without spaces, a transcriber's is a character or a few.
     const char *text;
-    // Seconds from the start of the recording.
+    // When it starts.
     double start;
-    // Seconds from the start of the recording.
+    // When it ends: in frames, the one after its last.
     double end;
     // From 0 to 1.
     double confidence;
-} lugha_timed_word;
+} lugha_word;
 
 // A sentence, or the words between two pauses.
 typedef struct {
     // Its words as running text.
     const char *text;
-    // The start of its first word.
+    // The start of its first word, in seconds.
     double start;
     // The end of its last word.
     double end;
     // The mean of its words' confidences.
     double confidence;
     // Its words, in order.
-    const lugha_timed_word *words;
+    const lugha_word *words;
     // Their number, which is at least one.
     size_t word_count;
 } lugha_segment;
@@ -785,13 +832,13 @@ typedef struct {
 // it returns. To stop the call, raise the monitor's cancellation.
 typedef void (*lugha_segment_callback)(void *user_data, size_t input, const lugha_segment *segment);
 
-// What was heard. The library makes it, `lugha_transcript_free` frees all that it points to, and later versions
-// may add fields at its end.
+// What was heard. It is a handle whose fields can be read: the library makes it and takes no copy in its place,
+// `lugha_transcript_free` frees all that it points to, and later versions may add fields at its end.
 typedef struct {
     // All its words as running text; "" for silence.
     const char *text;
     // Its words, in order.
-    const lugha_timed_word *words;
+    const lugha_word *words;
     // Their number.
     size_t word_count;
     // How many of the first words can no longer change. All, but in `lugha_live_partial`.
@@ -800,7 +847,7 @@ typedef struct {
     const lugha_segment *segments;
     // Their number.
     size_t segment_count;
-    // The length of the recording; 0 for live sound.
+    // The length of the recording in seconds; 0 for live sound.
     double seconds;
     // The code of the language that was given or detected, or "".
     const char *language;
@@ -808,15 +855,17 @@ typedef struct {
     double language_probability;
 } lugha_transcript;
 
-// The settings of a rescorer, as `lugha rescore` has them. All but `threads` and `n_best` start unset (`LUGHA_UNSET`
-// or NaN), which leaves them to the first pass's files.
+// The settings of a rescorer, as `lugha rescore` has them. All but `threads` start unset,
+// which leaves them to the first pass's files.
 typedef struct {
     // Set by `lugha_rescorer_options_init`.
     size_t size;
     // Default: 1.
     size_t threads;
-    // Hypotheses to give for each utterance. Default: 1.
-    size_t n_best;
+    // Hypotheses to give for each utterance. Unset, one.
+    int32_t n_best;
+    // The most histories at a node of a lattice. Unset, an n-gram keeps all.
+    int32_t histories;
     // The weight of the language score, beside the acoustic score's 1.
     double lm_weight;
     // How much of the old model's score the new one's replaces, from 0 to 1.
@@ -827,10 +876,6 @@ typedef struct {
     double unknown_penalty;
     // Where histories are limited, how far behind in language score a link may fall.
     double beam_threshold;
-    // The most histories at a node of a lattice. Unset, an n-gram keeps all.
-    int32_t histories;
-    // Must be 0.
-    uint32_t reserved;
 } lugha_rescorer_options;
 
 // What a first pass wrote: Moses or Kaldi n-best lists, SLF lattices, or Kaldi's lattices in text or binary.
@@ -841,7 +886,7 @@ typedef struct {
     const char *const *paths;
     // Their number.
     size_t path_count;
-    // One more file, in memory. May be NULL.
+    // One more file, in memory, whose name is "buffer". May be NULL.
     const void *bytes;
     // Its length.
     size_t length;
@@ -851,21 +896,11 @@ typedef struct {
     const char *acoustic_costs;
     // Likewise, the first pass's language costs.
     const char *lm_costs;
-    // Words that say nothing, such as "sil sp", with spaces between them. They are neither scored nor given.
-    const char *silent;
+    // Words that say nothing, such as "sil". They are neither scored nor given.
+    const char *const *silent;
+    // Their number.
+    size_t silent_count;
 } lugha_first_pass;
-
-// A recognised word.
-typedef struct {
-    // Its spelling.
-    const char *text;
-    // Its first frame, counted from the start of the utterance.
-    uint64_t start;
-    // The frame after its last.
-    uint64_t end;
-    // From 0 to 1.
-    double confidence;
-} lugha_word;
 
 // A transcript, a translation or a scored sentence. The library owns it, and later versions may add fields at its end.
 typedef struct {
@@ -924,9 +959,9 @@ uint32_t lugha_library_abi_version(void);
 // Every build exports every function; those that need a missing feature give `LUGHA_UNSUPPORTED`.
 bool lugha_library_has_feature(const char *name);
 
-// Lists the CPU and then each GPU, and stores their `count`. It starts the CUDA driver if there is
-// one, which a child that is forked afterwards cannot use.
-lugha_status lugha_library_devices(lugha_device *devices, size_t capacity, size_t *count, lugha_error **error);
+// Fills `device`, which is `size` bytes long. Number 0 is the CPU, the GPUs follow, and past the last it gives
+// `LUGHA_NOT_FOUND`. It starts the CUDA driver if there is one, which a child that is forked afterwards cannot use.
+lugha_status lugha_library_device(size_t index, lugha_device *device, size_t size, lugha_error **error);
 
 // Asks Linux to let this process use Intel's AMX, and says whether networks opened from now on will.
 // Lugha never asks by itself, since `sigaltstack` then refuses stacks under about 12 KiB for good.
@@ -984,9 +1019,10 @@ lugha_status lugha_model_save(const lugha_model *model,
                               const lugha_monitor *monitor,
                               lugha_error **error);
 
-// Writes the network at `path`, with its tokeniser, as one `.lugha` file in the options' precision.
+// Writes the network or speech model at `path`, with its tokeniser, to the `.lugha` file `output`, in the options'
+// precision or else in int8.
 lugha_status lugha_model_convert(const char *path,
-                                 const char *output_path,
+                                 const char *output,
                                  const lugha_open_options *options,
                                  const lugha_monitor *monitor,
                                  lugha_error **error);
@@ -995,43 +1031,9 @@ lugha_status lugha_model_convert(const char *path,
 lugha_status lugha_model_verify(const char *path, const lugha_monitor *monitor, lugha_error **error);
 
 // Sets the defaults.
-void lugha_bridge_options_init(lugha_bridge_options *options, size_t size);
-
-// Makes a model that scores other tokens by what `lm` thinks of the text that they spell: those of `target` or, if
-// that is NULL, those of the options. Decoders and translators do this by themselves; it is for a host's own search.
-lugha_status lugha_model_bridge(const lugha_model *lm,
-                                const lugha_model *target,
-                                const lugha_bridge_options *options,
-                                lugha_model **model,
-                                lugha_error **error);
-
-// Sets the defaults.
-void lugha_classes_options_init(lugha_classes_options *options, size_t size);
-
-// Puts each word of `count` text files in a class, and writes lines of WORD, a tab and CLASS to the file `output`,
-// for the `classes` of `lugha_estimate_options`.
-lugha_status lugha_classes_induce(const char *const *paths,
-                                  size_t count,
-                                  const lugha_classes_options *options,
-                                  const char *output,
-                                  const lugha_monitor *monitor,
-                                  lugha_error **error);
-
-// Makes a model like `lm` in which the class called `name`, or else that word, has other members: the `length` bytes
-// of `list`, a word or phrase a line, with an optional weight after a tab. `lm` may be a class model, a word n-gram,
-// or a mixture or recipe of those. It does not change, and the two share their n-grams. Tokens are numbered anew.
-lugha_status lugha_model_with_members(const lugha_model *lm,
-                                      const char *name,
-                                      const char *list,
-                                      size_t length,
-                                      const lugha_monitor *monitor,
-                                      lugha_model **model,
-                                      lugha_error **error);
-
-// Sets the defaults.
 void lugha_estimate_options_init(lugha_estimate_options *options, size_t size);
 
-// Estimates an interpolated modified Kneser-Ney model from files with one sentence a line.
+// Estimates an interpolated modified Kneser-Ney model from `count` files with one sentence a line.
 lugha_status lugha_model_estimate(const char *const *paths,
                                   size_t count,
                                   const lugha_estimate_options *options,
@@ -1051,8 +1053,8 @@ lugha_status lugha_model_estimate_text(const char *text,
 // The options must not prune or cap: that is done when the counts are merged.
 lugha_status lugha_counts_write(const char *const *paths,
                                 size_t count,
-                                const lugha_estimate_options *options,
                                 const char *output,
+                                const lugha_estimate_options *options,
                                 const lugha_monitor *monitor,
                                 lugha_error **error);
 
@@ -1065,6 +1067,103 @@ lugha_status lugha_model_estimate_counts(const char *const *paths,
                                          lugha_model **model,
                                          lugha_error **error);
 
+// Sets the defaults.
+void lugha_layout_options_init(lugha_layout_options *options, size_t size);
+
+// Makes a copy of an n-gram model in another layout, for use or for `lugha_model_save`. A KenLM trie converts, and
+// its tokens then change; a KenLM probing file gives `LUGHA_UNSUPPORTED`.
+lugha_status lugha_model_with_layout(const lugha_model *lm,
+                                     const lugha_layout_options *options,
+                                     const lugha_monitor *monitor,
+                                     lugha_model **model,
+                                     lugha_error **error);
+
+// Mixes `count` n-gram models linearly into one normalised back-off model, which can be saved. They may
+// differ in words and order. The `count` weights are scaled to sum to one.
+lugha_status lugha_model_merge(lugha_model *const *models,
+                               const double *weights,
+                               size_t count,
+                               const lugha_layout_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_model **model,
+                               lugha_error **error);
+
+// Stores the `count` weights for `lugha_model_merge` that best fit `length` bytes of held-out text,
+// with one sentence a line.
+lugha_status lugha_model_fit_merge_weights(lugha_model *const *models,
+                                           size_t count,
+                                           const char *text,
+                                           size_t length,
+                                           const lugha_monitor *monitor,
+                                           double *weights,
+                                           lugha_error **error);
+
+// Sets the defaults.
+void lugha_prune_options_init(lugha_prune_options *options, size_t size);
+
+// Makes a smaller copy of an n-gram model, by relative-entropy pruning. All unigrams stay.
+lugha_status lugha_model_prune(const lugha_model *lm,
+                               const lugha_prune_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_model **model,
+                               lugha_error **error);
+
+// Sets the defaults.
+void lugha_classes_options_init(lugha_classes_options *options, size_t size);
+
+// Puts each word of `count` text files in a class, and writes lines of WORD, a tab and CLASS to the file `output`,
+// for the `classes` of `lugha_estimate_options`.
+lugha_status lugha_classes_induce(const char *const *paths,
+                                  size_t count,
+                                  const char *output,
+                                  const lugha_classes_options *options,
+                                  const lugha_monitor *monitor,
+                                  lugha_error **error);
+
+// Makes a model like `lm` in which the class called `name`, or else that word, has other members: the `length` bytes
+// of `text`, a word or phrase a line, with an optional weight after a tab. `lm` may be a class model, a word n-gram,
+// or a mixture or recipe of those. It does not change, and the two share their n-grams. Tokens are numbered anew.
+lugha_status lugha_model_with_members(const lugha_model *lm,
+                                      const char *name,
+                                      const char *text,
+                                      size_t length,
+                                      const lugha_monitor *monitor,
+                                      lugha_model **model,
+                                      lugha_error **error);
+
+// Makes the linear mixture of `count` models. They may be over unlike words in unlike letter case, or over
+// the same subwords. `weights` gives their proportions, or is NULL for equal ones. If `text` is not NULL,
+// the weights are fitted on its `length` bytes, a sentence a line. For one n-gram that
+// can be saved, see `lugha_model_merge`.
+lugha_status lugha_model_mix(lugha_model *const *models,
+                             const double *weights,
+                             size_t count,
+                             const char *text,
+                             size_t length,
+                             const lugha_monitor *monitor,
+                             lugha_model **model,
+                             lugha_error **error);
+
+// Makes a model whose scores are the weighted sum of those of `count` models, which share a vocabulary.
+// Put a network first, so that the best tokens are found on its device.
+lugha_status lugha_model_combine(lugha_model *const *models,
+                                 const double *weights,
+                                 size_t count,
+                                 lugha_model **model,
+                                 lugha_error **error);
+
+// Sets the defaults.
+void lugha_bridge_options_init(lugha_bridge_options *options, size_t size);
+
+// Makes a model that scores other tokens by what `lm` thinks of the text that they spell: those of `target` or, if
+// that is NULL, those of the options. Decoders and translators do this by themselves; it is for a host's own search.
+lugha_status lugha_model_bridge(const lugha_model *lm,
+                                const lugha_model *target,
+                                const lugha_bridge_options *options,
+                                const lugha_monitor *monitor,
+                                lugha_model **model,
+                                lugha_error **error);
+
 // Sets up a table with no tokens and no callbacks.
 void lugha_host_model_init(lugha_host_model *host, size_t size);
 
@@ -1072,56 +1171,25 @@ void lugha_host_model_init(lugha_host_model *host, size_t size);
 // language model, or as a translator's network. If this fails, `destroy` is not called.
 lugha_status lugha_model_from_host(const lugha_host_model *host, lugha_model **model, lugha_error **error);
 
-// Sets the defaults.
-void lugha_merge_options_init(lugha_merge_options *options, size_t size);
+// Returns another handle of the same model, which needs its own `lugha_model_free`; NULL for NULL. Nothing is copied.
+lugha_model *lugha_model_clone(const lugha_model *model);
 
-// Sets the defaults.
-void lugha_prune_options_init(lugha_prune_options *options, size_t size);
-
-// Mixes `count` n-gram models linearly into one normalised back-off model, which can be saved. They may
-// differ in words and order. The `count` weights are scaled to sum to one.
-lugha_status lugha_model_merge(lugha_model *const *models,
-                               const double *weights,
-                               size_t count,
-                               const lugha_merge_options *options,
-                               const lugha_monitor *monitor,
-                               lugha_model **model,
-                               lugha_error **error);
-
-// Writes the `count` weights for `lugha_model_merge` that best fit `length` bytes of held-out text,
-// with one sentence a line.
-lugha_status lugha_model_merge_weights(lugha_model *const *models,
-                                       size_t count,
-                                       const char *text,
-                                       size_t length,
-                                       const lugha_monitor *monitor,
-                                       double *weights,
-                                       lugha_error **error);
-
-// Makes a smaller copy of an n-gram model, by relative-entropy pruning. All unigrams stay.
-lugha_status lugha_model_prune(const lugha_model *model,
-                               const lugha_prune_options *options,
-                               const lugha_monitor *monitor,
-                               lugha_model **pruned,
-                               lugha_error **error);
-
-// Adds one to the model's count, and returns it. Each count needs its own `lugha_model_free`.
-lugha_model *lugha_model_retain(const lugha_model *model);
-
-// Takes one from the model's count. Its memory goes with the last thing that was made from it.
+// Frees a handle. The model's memory goes with the last thing that was made from it.
 void lugha_model_free(lugha_model *model);
 
 // Describes the model; NULL for NULL. The description lives as long as the handle.
 const lugha_info *lugha_model_info(const lugha_model *model);
 
-// The token of a word or piece of `length` bytes; the model's `unknown` if there is none.
-lugha_token lugha_model_token(const lugha_model *model, const char *word, size_t length);
+// The token of a word or piece of `length` bytes; the model's `unknown` if there is none, and `LUGHA_NO_TOKEN` for NULL.
+lugha_token lugha_model_token(const lugha_model *model,
+                              const char *word,
+                              size_t length);
 
 // The name of `token`, which does NOT end in NUL, and its `length`; NULL if there is no such token.
 // It lives as long as the handle.
 const char *lugha_model_word(const lugha_model *model, lugha_token token, size_t *length);
 
-// Turns a sentence into tokens, without start or end markers, and stores their `count`.
+// Turns a sentence into `tokens`, without start or end markers, and stores their `count`.
 lugha_status lugha_model_encode(const lugha_model *model,
                                 const char *sentence,
                                 lugha_token *tokens,
@@ -1149,24 +1217,35 @@ lugha_status lugha_model_decode(const lugha_model *model,
                                 size_t *size,
                                 lugha_error **error);
 
-// Makes a model whose scores are the weighted sum of those of `models`, which share a vocabulary.
-// Put a network first, so that the best tokens are found on its device.
-lugha_status lugha_model_combine(lugha_model *const *models,
-                                 const float *weights,
-                                 size_t count,
-                                 lugha_model **model,
-                                 lugha_error **error);
+// Scores whole sentences, such as an n-best list; a network computes shared prefixes once. The
+// result has one hypothesis for each, with its `total`, its tokens and their scores.
+lugha_status lugha_model_score(const lugha_model *model,
+                               const char *const *sentences,
+                               size_t count,
+                               const lugha_scorer_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_result **result,
+                               lugha_error **error);
 
-// Makes a copy of an n-gram model in a `lugha_layout`, for use or for `lugha_model_save`. `bits` is the most in a
-// value of the compact layout, from 4 to 16, or 0 for the default, 8. A KenLM trie converts, and its tokens then
-// change; a KenLM probing file gives `LUGHA_UNSUPPORTED`.
-lugha_status lugha_model_with_layout(const lugha_model *model,
-                                     uint32_t layout,
-                                     uint32_t bits,
-                                     size_t threads,
-                                     const lugha_monitor *monitor,
-                                     lugha_model **converted,
-                                     lugha_error **error);
+// Stores just the `totals` of `count` sentences: the quickest way to score many. They lie end to end in the `length`
+// bytes of `sentences`, with a NUL between each two. White space round a sentence is ignored.
+lugha_status lugha_model_score_packed(const lugha_model *model,
+                                      const char *sentences,
+                                      size_t length,
+                                      size_t count,
+                                      const lugha_scorer_options *options,
+                                      const lugha_monitor *monitor,
+                                      double *totals,
+                                      lugha_error **error);
+
+// Scores a file with one sentence a line, and fills `totals`, which is `size` bytes long.
+lugha_status lugha_model_score_file(const lugha_model *model,
+                                    const char *path,
+                                    const lugha_scorer_options *options,
+                                    const lugha_monitor *monitor,
+                                    lugha_totals *totals,
+                                    size_t size,
+                                    lugha_error **error);
 
 // Gets at the n-gram in `model`. Other kinds of model give `LUGHA_UNSUPPORTED`: use a scorer for them.
 lugha_status lugha_ngram_new(const lugha_model *model, lugha_ngram **ngram, lugha_error **error);
@@ -1192,45 +1271,20 @@ lugha_status lugha_ngram_step_batch(const lugha_ngram *ngram,
                                     lugha_ngram_state *next,
                                     lugha_error **error);
 
-// Returns the score of a sentence of `length` bytes, perhaps from its `start` and perhaps with its `end`. White space
-// round it is ignored. The result is NaN if a pointer is NULL or the text is not UTF-8.
-double lugha_ngram_score(const lugha_ngram *ngram, const char *sentence, size_t length, bool start, bool end);
+// Returns the score of a sentence of `length` bytes, perhaps from the start and perhaps with the end token. White
+// space round it is ignored. The result is NaN if a pointer is NULL or the text is not UTF-8.
+double lugha_ngram_score(const lugha_ngram *ngram,
+                         const char *sentence,
+                         size_t length,
+                         bool sentence_start,
+                         bool sentence_end);
 
 // Returns the length of the n-gram that gives the last of `count` tokens its score after the others; 0 for no tokens.
 // An n-gram whose score is just what backing off would give does not count.
 size_t lugha_ngram_match(const lugha_ngram *ngram, const lugha_token *tokens, size_t count);
 
-// Frees the handle.
+// Frees an n-gram.
 void lugha_ngram_free(lugha_ngram *ngram);
-
-// Scores whole sentences, such as an n-best list; a network computes shared prefixes once. The
-// result has one hypothesis for each, with its `total`, its tokens and their scores.
-lugha_status lugha_model_score(const lugha_model *model,
-                               const char *const *sentences,
-                               size_t count,
-                               const lugha_scorer_options *options,
-                               const lugha_monitor *monitor,
-                               lugha_result **result,
-                               lugha_error **error);
-
-// Stores just the `totals` of `count` sentences: the quickest way to score many. They lie end to end in the `length`
-// bytes of `sentences`, with a NUL between each two. White space round a sentence is ignored.
-lugha_status lugha_model_score_packed(const lugha_model *model,
-                                      const char *sentences,
-                                      size_t length,
-                                      size_t count,
-                                      const lugha_scorer_options *options,
-                                      const lugha_monitor *monitor,
-                                      double *totals,
-                                      lugha_error **error);
-
-// Scores a file with one sentence a line.
-lugha_status lugha_model_score_file(const lugha_model *model,
-                                    const char *path,
-                                    const lugha_scorer_options *options,
-                                    const lugha_monitor *monitor,
-                                    lugha_totals *totals,
-                                    lugha_error **error);
 
 // Sets up the context of a sentence's start.
 void lugha_context_init(lugha_context *context, size_t size);
@@ -1247,23 +1301,23 @@ lugha_status lugha_scorer_new(const lugha_model *model,
 // Stores the state of a history that holds only `context`; NULL is the start of a sentence.
 lugha_status lugha_scorer_start(lugha_scorer *scorer,
                                 const lugha_context *context,
-                                lugha_state *state,
+                                lugha_scorer_state *state,
                                 lugha_error **error);
 
 // For each `i`, stores the score of `tokens[i]` after `from[i]`, and the state that follows; `next`
 // may be `from`. Pass NULL for whichever of `scores` and `next` you do not need: without `scores`,
 // a network puts the work off, and does all that a later call needs in one batch.
 lugha_status lugha_scorer_step(lugha_scorer *scorer,
-                               const lugha_state *from,
+                               const lugha_scorer_state *from,
                                const lugha_token *tokens,
                                size_t count,
                                float *scores,
-                               lugha_state *next,
+                               lugha_scorer_state *next,
                                lugha_error **error);
 
 // For each `i`, stores the score of ending the sentence after `from[i]`.
 lugha_status lugha_scorer_finish(lugha_scorer *scorer,
-                                 const lugha_state *from,
+                                 const lugha_scorer_state *from,
                                  size_t count,
                                  float *scores,
                                  lugha_error **error);
@@ -1271,89 +1325,28 @@ lugha_status lugha_scorer_finish(lugha_scorer *scorer,
 // Adds `weight` times the score of every token after `from[i]` to row `i` of `rows`, which is
 // `count` rows of `vocabulary_size`: shallow fusion into the host's own scores.
 lugha_status lugha_scorer_add_rows(lugha_scorer *scorer,
-                                   const lugha_state *from,
+                                   const lugha_scorer_state *from,
                                    size_t count,
-                                   float weight,
+                                   double weight,
                                    float *rows,
                                    lugha_error **error);
 
 // Stores the `k` likeliest tokens after `from[i]`, best first, from `candidates[i * k]` on.
 lugha_status lugha_scorer_best(lugha_scorer *scorer,
-                               const lugha_state *from,
+                               const lugha_scorer_state *from,
                                size_t count,
                                size_t k,
                                lugha_candidate *candidates,
                                lugha_error **error);
 
 // Lets go of every state but those in `live`. Call it now and then: until then, states take memory.
-lugha_status lugha_scorer_retain(lugha_scorer *scorer, const lugha_state *live, size_t count, lugha_error **error);
+lugha_status lugha_scorer_retain(lugha_scorer *scorer,
+                                 const lugha_scorer_state *live,
+                                 size_t count,
+                                 lugha_error **error);
 
 // Frees a scorer and its states.
 void lugha_scorer_free(lugha_scorer *scorer);
-
-// Makes the linear mixture of `count` models. They may be over unlike words in unlike letter case, or over
-// the same subwords. `weights` gives their proportions, or is NULL for equal ones. If `dev_text` is not NULL,
-// the weights are fitted on its `dev_length` bytes, a sentence a line.
-lugha_status lugha_model_mix(lugha_model *const *models,
-                             const double *weights,
-                             size_t count,
-                             const char *dev_text,
-                             size_t dev_length,
-                             const lugha_monitor *monitor,
-                             lugha_model **model,
-                             lugha_error **error);
-
-// Sets the defaults, under which nothing adapts but what a recipe asks for.
-void lugha_session_options_init(lugha_session_options *options, size_t size);
-
-// Makes a session of `lm`, which may be NULL for hot words and topics alone. If `lm` is a recipe, or came from
-// `lugha_session_model`, the session starts where that stands, and is instant to make.
-lugha_status lugha_session_new(const lugha_model *lm,
-                               const lugha_session_options *options,
-                               const lugha_monitor *monitor,
-                               lugha_session **session,
-                               lugha_error **error);
-
-// Takes in text that was said or written, a sentence a line.
-lugha_status lugha_session_observe(lugha_session *session, const char *sentences, lugha_error **error);
-
-// Stores each topic's present share, and their `count`, which is 0 if there is no topic model.
-lugha_status lugha_session_get_topics(lugha_session *session,
-                                      float *shares,
-                                      size_t capacity,
-                                      size_t *count,
-                                      lugha_error **error);
-
-// Fixes the share of each of the `count` topics. With a `count` of 0, they follow the observed text again.
-lugha_status lugha_session_set_topics(lugha_session *session, const float *shares, size_t count, lugha_error **error);
-
-// Fixes the topics to those of a text, such as a meeting's agenda.
-lugha_status lugha_session_set_topic_text(lugha_session *session, const char *sentences, lugha_error **error);
-
-// Stores the present weight of each part of the language model, and their `count`, which is 0 unless it is a mixture.
-lugha_status lugha_session_get_weights(lugha_session *session,
-                                       double *weights,
-                                       size_t capacity,
-                                       size_t *count,
-                                       lugha_error **error);
-
-// Replaces the hot words by the `length` bytes of `list`: a phrase a line, with an optional weight after a tab.
-// All weights are multiplied by `weight`, which is usually 1. An empty list removes them.
-lugha_status lugha_session_set_hot_words(lugha_session *session,
-                                         const char *list,
-                                         size_t length,
-                                         float weight,
-                                         lugha_error **error);
-
-// Forgets all that was observed, and topics that were set. Hot words stay.
-lugha_status lugha_session_reset(lugha_session *session, lugha_error **error);
-
-// Makes a model of the session as it stands, over the tokens of its language model. The session's later
-// changes do not reach it. For a search, `lugha_decoder_adapt` and `lugha_translator_adapt` cost far less.
-lugha_status lugha_session_model(lugha_session *session, lugha_model **model, lugha_error **error);
-
-// Frees a session.
-void lugha_session_free(lugha_session *session);
 
 // Sets the defaults.
 void lugha_topics_options_init(lugha_topics_options *options, size_t size);
@@ -1374,11 +1367,34 @@ lugha_status lugha_topics_train_text(const char *text,
                                      lugha_topics **topics,
                                      lugha_error **error);
 
-// Maps a topic model's `.lugha` file.
-lugha_status lugha_topics_open(const char *path, lugha_topics **topics, lugha_error **error);
+// Opens a topic model's `.lugha` file.
+lugha_status lugha_topics_open(const char *path,
+                               const lugha_open_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_topics **topics,
+                               lugha_error **error);
 
-// Copies a topic model from the `length` bytes of its file, as from an app's assets.
-lugha_status lugha_topics_open_bytes(const uint8_t *bytes, size_t length, lugha_topics **topics, lugha_error **error);
+// Opens a `.lugha` file that lies in memory, on the terms of `lugha_model_open_buffer`.
+lugha_status lugha_topics_open_buffer(const void *bytes,
+                                      size_t length,
+                                      void (*release)(void *user_data),
+                                      void *user_data,
+                                      const lugha_open_options *options,
+                                      const lugha_monitor *monitor,
+                                      lugha_topics **topics,
+                                      lugha_error **error);
+
+// Opens a `.lugha` file that lies within an open file, on the terms of `lugha_model_open_descriptor`.
+lugha_status lugha_topics_open_descriptor(int descriptor,
+                                          uint64_t offset,
+                                          uint64_t length,
+                                          const lugha_open_options *options,
+                                          const lugha_monitor *monitor,
+                                          lugha_topics **topics,
+                                          lugha_error **error);
+
+// Returns another handle of the same model, which needs its own `lugha_topics_free`; NULL for NULL.
+lugha_topics *lugha_topics_clone(const lugha_topics *topics);
 
 // Writes a `.lugha` file.
 lugha_status lugha_topics_save(const lugha_topics *topics,
@@ -1386,38 +1402,92 @@ lugha_status lugha_topics_save(const lugha_topics *topics,
                                const lugha_monitor *monitor,
                                lugha_error **error);
 
-// Frees the handle. What was made from it keeps the model alive.
-void lugha_topics_free(lugha_topics *topics);
-
 // The number of topics.
 size_t lugha_topics_count(const lugha_topics *topics);
 
-// The model's held-out perplexity, or 0 if none was measured.
-float lugha_topics_perplexity(const lugha_topics *topics);
+// The model's held-out perplexity; NaN if none was measured.
+double lugha_topics_perplexity(const lugha_topics *topics);
 
-// Writes up to `capacity` of a topic's likeliest `words`, each with p(word | topic), and sets `*count` to their
-// number. `*share` is set to the topic's share of the training text. Each of these four may be NULL.
+// A topic's share of the training text; NaN if there is no such topic.
+float lugha_topics_share(const lugha_topics *topics, size_t topic);
+
+// Stores a topic's `k` likeliest words, each with its probability in the topic, and their `count`, which is less
+// if the topic has fewer. `lugha_topics_word` names them.
 lugha_status lugha_topics_top_words(const lugha_topics *topics,
                                     size_t topic,
+                                    size_t k,
                                     lugha_token *words,
                                     float *probabilities,
-                                    size_t capacity,
                                     size_t *count,
-                                    float *share,
                                     lugha_error **error);
 
-// The text of a word, which lives as long as the handle. It does not end in NUL: `*length` is set to its bytes,
-// and to 0 if there is no such word.
-const char *lugha_topics_word(const lugha_topics *topics, lugha_token word, size_t *length);
+// As `lugha_model_word`, for the words of a topic model.
+const char *lugha_topics_word(const lugha_topics *topics, lugha_token token, size_t *length);
 
-// Writes each topic's share of `document` to `mixture`, and sets `*count` to the number of topics. If the model knows
-// no word of the document, it writes nothing, and sets `*count` to 0.
+// Stores each topic's share of the document in `length` bytes of `text`, and their `count`, which is 0 if the model
+// knows none of its words.
 lugha_status lugha_topics_infer(const lugha_topics *topics,
-                                const char *document,
-                                float *mixture,
+                                const char *text,
+                                size_t length,
+                                float *shares,
                                 size_t capacity,
                                 size_t *count,
                                 lugha_error **error);
+
+// Frees a topic model.
+void lugha_topics_free(lugha_topics *topics);
+
+// Sets the defaults, under which nothing adapts but what a recipe asks for.
+void lugha_session_options_init(lugha_session_options *options, size_t size);
+
+// Makes a session of `lm`, which may be NULL for hot words and topics alone. If `lm` is a recipe, or came from
+// `lugha_session_model`, the session starts where that stands, and is instant to make.
+lugha_status lugha_session_new(const lugha_model *lm,
+                               const lugha_session_options *options,
+                               const lugha_monitor *monitor,
+                               lugha_session **session,
+                               lugha_error **error);
+
+// Takes in `length` bytes of text that was said or written, a sentence a line.
+lugha_status lugha_session_observe(lugha_session *session, const char *text, size_t length, lugha_error **error);
+
+// Stores each topic's present share, and their `count`, which is 0 if there is no topic model.
+lugha_status lugha_session_get_topics(lugha_session *session,
+                                      float *shares,
+                                      size_t capacity,
+                                      size_t *count,
+                                      lugha_error **error);
+
+// Fixes the share of each of the `count` topics. With a `count` of 0, they follow the observed text again.
+lugha_status lugha_session_set_topics(lugha_session *session, const float *shares, size_t count, lugha_error **error);
+
+// Fixes the topics to those of `length` bytes of text, such as a meeting's agenda.
+lugha_status lugha_session_set_topic_text(lugha_session *session, const char *text, size_t length, lugha_error **error);
+
+// Stores the present weight of each part of the language model, and their `count`, which is 0 unless it is a mixture.
+lugha_status lugha_session_get_weights(lugha_session *session,
+                                       double *weights,
+                                       size_t capacity,
+                                       size_t *count,
+                                       lugha_error **error);
+
+// Replaces the hot words by the `length` bytes of `text`: a phrase a line, with an optional weight after a tab.
+// All weights are multiplied by `weight`, which is usually 1. An empty list removes them.
+lugha_status lugha_session_set_hot_words(lugha_session *session,
+                                         const char *text,
+                                         size_t length,
+                                         double weight,
+                                         lugha_error **error);
+
+// Forgets all that was observed, and topics that were set. Hot words stay.
+lugha_status lugha_session_reset(lugha_session *session, lugha_error **error);
+
+// Makes a model of the session as it stands, over the tokens of its language model. The session's later
+// changes do not reach it. A search takes the session itself at far less cost.
+lugha_status lugha_session_model(lugha_session *session, lugha_model **model, lugha_error **error);
+
+// Frees a session.
+void lugha_session_free(lugha_session *session);
 
 // Sets the defaults.
 void lugha_alphabet_options_init(lugha_alphabet_options *options, size_t size);
@@ -1428,7 +1498,7 @@ lugha_status lugha_alphabet_open(const char *path,
                                  lugha_alphabet **alphabet,
                                  lugha_error **error);
 
-// Takes the tokens' names in the order of their columns.
+// Makes an alphabet of `count` tokens' names, in the order of their columns.
 lugha_status lugha_alphabet_new(const char *const *tokens,
                                 size_t count,
                                 const lugha_alphabet_options *options,
@@ -1436,7 +1506,7 @@ lugha_status lugha_alphabet_new(const char *const *tokens,
                                 lugha_error **error);
 
 // The number of columns in a frame, the blank included.
-size_t lugha_alphabet_size(const lugha_alphabet *alphabet);
+size_t lugha_alphabet_columns(const lugha_alphabet *alphabet);
 
 // The blank's column.
 lugha_token lugha_alphabet_blank(const lugha_alphabet *alphabet);
@@ -1451,14 +1521,23 @@ lugha_status lugha_lexicon_open(const char *path,
                                 lugha_error **error);
 
 // As `lugha_lexicon_open`, from `length` bytes of text in memory.
-lugha_status lugha_lexicon_new(const char *text,
-                               size_t length,
-                               const lugha_alphabet *alphabet,
-                               lugha_lexicon **lexicon,
-                               lugha_error **error);
+lugha_status lugha_lexicon_open_text(const char *text,
+                                     size_t length,
+                                     const lugha_alphabet *alphabet,
+                                     lugha_lexicon **lexicon,
+                                     lugha_error **error);
 
 // Frees a lexicon.
 void lugha_lexicon_free(lugha_lexicon *lexicon);
+
+// Reads a NumPy `.npy` matrix of 16, 32 or 64-bit floats.
+lugha_status lugha_emissions_open(const char *path, lugha_emissions **emissions, lugha_error **error);
+
+// Returns the scores, frame after frame, and stores their shape. They live as long as the handle.
+const float *lugha_emissions_values(const lugha_emissions *emissions, size_t *frames, size_t *columns);
+
+// Frees the emissions.
+void lugha_emissions_free(lugha_emissions *emissions);
 
 // Sets the defaults.
 void lugha_decoder_options_init(lugha_decoder_options *options, size_t size);
@@ -1477,11 +1556,11 @@ lugha_status lugha_decoder_new(const lugha_alphabet *alphabet,
 // Makes a decoder like `decoder`, adapted as `session` now stands. The two share all that is costly, so do this
 // before each utterance. The session must be of one of the decoder's language models, or of none if it has none.
 // Hot words that the tokens cannot spell are named in a warning.
-lugha_status lugha_decoder_adapt(const lugha_decoder *decoder,
-                                 lugha_session *session,
-                                 const lugha_monitor *monitor,
-                                 lugha_decoder **adapted,
-                                 lugha_error **error);
+lugha_status lugha_decoder_with_session(const lugha_decoder *decoder,
+                                        lugha_session *session,
+                                        const lugha_monitor *monitor,
+                                        lugha_decoder **adapted,
+                                        lugha_error **error);
 
 // Decodes one utterance: `frames` rows of `columns` logits, log-probabilities or probabilities.
 lugha_status lugha_decoder_decode(const lugha_decoder *decoder,
@@ -1504,8 +1583,8 @@ lugha_status lugha_decoder_decode_batch(const lugha_decoder *decoder,
                                         lugha_result **result,
                                         lugha_error **error);
 
-// Changes the weights to those that make the fewest word errors against `references`. It stores the
-// word error rates `before` and `after`, in percent; either may be NULL.
+// Takes on the weights with the fewest word errors against `references`. It stores the `baseline` error rate under
+// the old weights and the `tuned` one, in percent.
 lugha_status lugha_decoder_tune(lugha_decoder *decoder,
                                 const float *const *values,
                                 const size_t *frames,
@@ -1514,11 +1593,11 @@ lugha_status lugha_decoder_tune(lugha_decoder *decoder,
                                 size_t columns,
                                 size_t threads,
                                 const lugha_monitor *monitor,
-                                double *before,
-                                double *after,
+                                double *baseline,
+                                double *tuned,
                                 lugha_error **error);
 
-// Fills `options`, which is `size` bytes long, with the present settings.
+// Fills `options`, which is `size` bytes long, with the present settings. None is unset.
 lugha_status lugha_decoder_get_options(const lugha_decoder *decoder,
                                        lugha_decoder_options *options,
                                        size_t size,
@@ -1529,7 +1608,7 @@ lugha_status lugha_decoder_set_options(lugha_decoder *decoder,
                                        const lugha_decoder_options *options,
                                        lugha_error **error);
 
-// Changes the settings to those of a file that `lugha tune decode` wrote.
+// Takes on the settings in a file that `lugha tune decode` wrote, and keeps those that it lacks.
 lugha_status lugha_decoder_load_settings(lugha_decoder *decoder, const char *path, lugha_error **error);
 
 // Writes the settings, for `lugha_decoder_load_settings` or `--settings`.
@@ -1537,15 +1616,6 @@ lugha_status lugha_decoder_save_settings(const lugha_decoder *decoder, const cha
 
 // Frees a decoder.
 void lugha_decoder_free(lugha_decoder *decoder);
-
-// Reads a NumPy `.npy` matrix of 16, 32 or 64-bit floats.
-lugha_status lugha_emissions_open(const char *path, lugha_emissions **emissions, lugha_error **error);
-
-// Returns the scores, frame after frame, and stores their shape. They live as long as the handle.
-const float *lugha_emissions_values(const lugha_emissions *emissions, size_t *frames, size_t *columns);
-
-// Frees the emissions.
-void lugha_emissions_free(lugha_emissions *emissions);
 
 // Makes a stream with the decoder's present settings.
 lugha_status lugha_stream_new(const lugha_decoder *decoder,
@@ -1591,10 +1661,10 @@ lugha_status lugha_translator_new(lugha_model *const *models,
 // Adapts the translator as `session` now stands. The session must be of its language model, or of none if it has
 // none. The translator goes on from a copy, which learns from each translation; after a blank line it starts
 // from the session as it was given.
-lugha_status lugha_translator_adapt(lugha_translator *translator,
-                                    lugha_session *session,
-                                    const lugha_monitor *monitor,
-                                    lugha_error **error);
+lugha_status lugha_translator_set_session(lugha_translator *translator,
+                                          lugha_session *session,
+                                          const lugha_monitor *monitor,
+                                          lugha_error **error);
 
 // Translates `count` lines. `target_prefixes` may be NULL, or the text that each translation must
 // open with. A host model gets a line's tokens under its own tokeniser, then its end token.
@@ -1617,7 +1687,7 @@ lugha_status lugha_translator_translate_tokens(lugha_translator *translator,
                                                lugha_error **error);
 
 // Sets the weights that are still unset to those with the best BLEU against `references`. It stores
-// the `baseline` BLEU with no language model and the `tuned` one, in percent; either may be NULL.
+// the `baseline` BLEU with no language model and the `tuned` one, in percent.
 lugha_status lugha_translator_tune(lugha_translator *translator,
                                    const char *const *sources,
                                    const char *const *references,
@@ -1636,6 +1706,41 @@ lugha_status lugha_translator_save_settings(lugha_translator *translator, const 
 // Frees a translator.
 void lugha_translator_free(lugha_translator *translator);
 
+// Opens a `.lugha` file, a Hugging Face folder or, by download, "hf:NAME".
+lugha_status lugha_speech_model_open(const char *path,
+                                     const lugha_open_options *options,
+                                     const lugha_monitor *monitor,
+                                     lugha_speech_model **model,
+                                     lugha_error **error);
+
+// Opens a `.lugha` file that lies in memory, on the terms of `lugha_model_open_buffer`.
+lugha_status lugha_speech_model_open_buffer(const void *bytes,
+                                            size_t length,
+                                            void (*release)(void *user_data),
+                                            void *user_data,
+                                            const lugha_open_options *options,
+                                            const lugha_monitor *monitor,
+                                            lugha_speech_model **model,
+                                            lugha_error **error);
+
+// Opens a `.lugha` file that lies within an open file, on the terms of `lugha_model_open_descriptor`.
+lugha_status lugha_speech_model_open_descriptor(int descriptor,
+                                                uint64_t offset,
+                                                uint64_t length,
+                                                const lugha_open_options *options,
+                                                const lugha_monitor *monitor,
+                                                lugha_speech_model **model,
+                                                lugha_error **error);
+
+// Returns another handle of the same model, which needs its own `lugha_speech_model_free`; NULL for NULL.
+lugha_speech_model *lugha_speech_model_clone(const lugha_speech_model *model);
+
+// Frees a speech model.
+void lugha_speech_model_free(lugha_speech_model *model);
+
+// Sets the defaults.
+void lugha_transcriber_options_init(lugha_transcriber_options *options, size_t size);
+
 // Makes a transcriber that fuses in `lm_count` language models, each of any kind and vocabulary.
 lugha_status lugha_transcriber_new(const lugha_speech_model *model,
                                    lugha_model *const *lms,
@@ -1647,10 +1752,10 @@ lugha_status lugha_transcriber_new(const lugha_speech_model *model,
 
 // Adapts the transcriber as `session` now stands, hot words included. The session must be of one of its language
 // models, or of none if it has none. The transcriber goes on from a copy, which learns from what is transcribed.
-lugha_status lugha_transcriber_adapt(lugha_transcriber *transcriber,
-                                     lugha_session *session,
-                                     const lugha_monitor *monitor,
-                                     lugha_error **error);
+lugha_status lugha_transcriber_set_session(lugha_transcriber *transcriber,
+                                           lugha_session *session,
+                                           const lugha_monitor *monitor,
+                                           lugha_error **error);
 
 // Transcribes one recording of any length. `on_segment` may be NULL. So may `transcript`, and memory then stays flat.
 lugha_status lugha_transcriber_transcribe(lugha_transcriber *transcriber,
@@ -1675,7 +1780,7 @@ lugha_status lugha_transcriber_transcribe_batch(lugha_transcriber *transcriber,
                                                 lugha_error **error);
 
 // Takes on the weights with the fewest word errors on `count` audio files and their `references`. It stores the
-// `baseline` error rate with no language model and the `tuned` one, in percent; either may be NULL.
+// `baseline` error rate with no language model and the `tuned` one, in percent.
 lugha_status lugha_transcriber_tune(lugha_transcriber *transcriber,
                                     const char *const *paths,
                                     const char *const *references,
@@ -1703,7 +1808,7 @@ lugha_status lugha_live_new(lugha_transcriber *transcriber,
                             lugha_error **error);
 
 // Takes the next `frames` of samples from -1 to 1. The network runs once for each second that they complete, so
-// do not call it from an audio device's callback.
+// do not call it from an audio device's callback. After a failure, some of them may have been taken.
 lugha_status lugha_live_push_f32(lugha_live *live,
                                  const float *samples,
                                  size_t frames,
@@ -1729,48 +1834,14 @@ lugha_status lugha_live_finish(lugha_live *live, lugha_transcript **transcript, 
 // Drops the utterance so far.
 lugha_status lugha_live_reset(lugha_live *live, lugha_error **error);
 
-// Frees it.
+// Frees the handle, and drops the utterance so far.
 void lugha_live_free(lugha_live *live);
 
-// Opens a `.lugha` file, a Hugging Face folder or, by download, "hf:NAME". `language` may be NULL; it
-// chooses the adapter of an MMS model, and others ignore it.
-lugha_status lugha_speech_model_open(const char *path,
-                                     const char *language,
-                                     const lugha_open_options *options,
-                                     const lugha_monitor *monitor,
-                                     lugha_speech_model **model,
-                                     lugha_error **error);
-
-// Opens a `.lugha` file that lies in memory, on the terms of `lugha_model_open_buffer`.
-lugha_status lugha_speech_model_open_buffer(const void *bytes,
-                                            size_t length,
-                                            void (*release)(void *user_data),
-                                            void *user_data,
-                                            const lugha_open_options *options,
-                                            const lugha_monitor *monitor,
-                                            lugha_speech_model **model,
-                                            lugha_error **error);
-
-// Opens a `.lugha` file that lies within an open file, on the terms of `lugha_model_open_descriptor`.
-lugha_status lugha_speech_model_open_descriptor(int descriptor,
-                                                uint64_t offset,
-                                                uint64_t length,
-                                                const lugha_open_options *options,
-                                                const lugha_monitor *monitor,
-                                                lugha_speech_model **model,
-                                                lugha_error **error);
-
-// Frees a speech model.
-void lugha_speech_model_free(lugha_speech_model *model);
-
-// Sets the defaults.
-void lugha_transcriber_options_init(lugha_transcriber_options *options, size_t size);
-
-// Writes a recording's segments as a file in a `lugha_subtitles` format, followed by a NUL, and stores the `size`
-// of both.
+// Turns a recording's segments into `text` in a `lugha_subtitles` format, and stores its `size` in bytes, the final
+// NUL included.
 lugha_status lugha_transcript_subtitles(const lugha_transcript *transcript,
                                         uint32_t format,
-                                        char *buffer,
+                                        char *text,
                                         size_t capacity,
                                         size_t *size,
                                         lugha_error **error);
@@ -1789,6 +1860,7 @@ void lugha_first_pass_init(lugha_first_pass *first_pass, size_t size);
 lugha_status lugha_rescorer_new(const lugha_model *lm,
                                 const lugha_model *old_lm,
                                 const lugha_rescorer_options *options,
+                                const lugha_monitor *monitor,
                                 lugha_rescorer **rescorer,
                                 lugha_error **error);
 
@@ -1813,7 +1885,7 @@ lugha_status lugha_rescorer_rescore_list(lugha_rescorer *rescorer,
 
 // Takes on the weights with the lowest WER or, for a Moses list, the highest BLEU. The file `references` has
 // `ID TEXT` lines, or a line for each source. It stores that figure for the first pass, the `baseline`, and the
-// `tuned` one, in percent; either may be NULL.
+// `tuned` one, in percent.
 lugha_status lugha_rescorer_tune(lugha_rescorer *rescorer,
                                  const lugha_first_pass *first_pass,
                                  const char *references,

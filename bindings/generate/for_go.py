@@ -18,8 +18,8 @@ USED = {
     "transcriber",
     "rescorer",
 }
-NUMBERS = {"size_t": "int", "int32_t": "int", "uint32_t": "int", "uint64_t": "uint64", "float": "float32"}
-OTHERS = {"flag": "bool", "text": "string", "texts": "[]string", "counts": "[]uint64", "floats": "[]float32"}
+NUMBERS = {"size_t": "int", "int32_t": "int", "uint32_t": "int", "uint64_t": "uint64", "double": "float64"}
+OTHERS = {"flag": "bool", "text": "string", "texts": "[]string", "counts": "[]uint64", "floats": "[]float64"}
 
 
 def exported(name: str) -> str:
@@ -42,7 +42,7 @@ def enumeration(own: Compound) -> str:
 def go_type(option: Option) -> str:
     if option.enumeration:
         return exported(option.enumeration.name)
-    return OTHERS.get(option.kind) or ("float64" if option.member.type == "double" else NUMBERS[option.member.type])
+    return OTHERS.get(option.kind) or NUMBERS[option.member.type]
 
 
 def conversions(option: Option) -> tuple[list[str], list[str]]:
@@ -63,7 +63,7 @@ def options(struct: Compound, own: list[Option]) -> str:
     name, own = exported(struct.name), [option for option in own if option.kind != "handle"]
     lines = [comment(f"{name}: {struct.doc}"), f"type {name} struct {{"]
     for option in own:
-        about = option.member.doc.replace("NULL", "empty").replace("If not 0", "If true").replace("If 1", "If true")
+        about = option.member.doc.replace("NULL", "empty").replace("Nonzero", "True")
         lines += [comment(about, "\t"), f"\t{exported(option.member.name)} {go_type(option)}"]
     body = [f"c := new(C.{struct.name})", f"C.{struct.name}_init(c, C.sizeof_{struct.name})", f"var o {name}"]
     body += [line for option in own for line in conversions(option)[0]]

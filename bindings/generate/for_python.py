@@ -72,9 +72,9 @@ def options(header: Header) -> str:
     lines += ["if TYPE_CHECKING:\n    from .topics import Topics\n", 'Text = Union[str, "os.PathLike[str]"]']
     for struct, own in header.options():
         lines += [f"\n\nclass {camel(struct.name)}(TypedDict, total=False):"]
-        lines += [f'    """{struct.doc.split(". All but")[0].rstrip(".")}.\n']
+        lines += [f'    """{struct.doc.split(". All ")[0].rstrip(".")}.\n']
         for option in own:
-            about = f"{option.member.name}: {option.member.doc.replace('NULL', 'None')}"
+            about = f"{option.member.name}: {option.member.doc.replace('NULL', 'None').replace('Nonzero', 'True')}"
             if option.enumeration:
                 about = f"{option.member.name}: {option.enumeration.doc} One of {', '.join(choices(option))}."
             lines += [textwrap.fill(about, 116, initial_indent=" " * 4, subsequent_indent=" " * 8)]

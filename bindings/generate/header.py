@@ -57,13 +57,13 @@ class Header:
         options: list[Option] = []
         for member in struct.members:
             named = re.search(r"[Aa] `(lugha_\w+)`", member.doc)
-            if member.name in ("size", "reserved"):
+            if member.name == "size":
                 continue
             if options and options[-1].kind in ("texts", "counts") and not options[-1].count:
                 options[-1].count = member.name
             elif named and named[1] in self.enumerations:
                 options.append(Option(member, "choice", self.enumerations[named[1]]))
-            elif re.match(r"If not 0|If 1|Nonzero", member.doc):
+            elif member.doc.startswith("Nonzero"):
                 options.append(Option(member, "flag"))
             else:
                 options.append(Option(member, kind_of(member)))

@@ -37,6 +37,18 @@ const (
 	StatusPoisoned Status = C.LUGHA_POISONED
 )
 
+// LoadMode: How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
+type LoadMode int
+
+const (
+	// Map it: instant, shared between processes, and paged in on first use.
+	LoadModeMap LoadMode = C.LUGHA_LOAD_MAP
+	// Map it and read it all now, so that no look-up waits for the disk.
+	LoadModePopulate LoadMode = C.LUGHA_LOAD_POPULATE
+	// Copy it into private memory, on huge pages where the system has them: the fastest look-ups.
+	LoadModeCopy LoadMode = C.LUGHA_LOAD_COPY
+)
+
 // Precision: The number format of a network's weights.
 type Precision int
 
@@ -63,16 +75,48 @@ const (
 	LayoutCompact Layout = C.LUGHA_LAYOUT_COMPACT
 )
 
-// LoadMode: How a `.lugha` file comes into memory. A mapped file must not be rewritten in place.
-type LoadMode int
+// Documents: Where a document ends, besides at the end of a file.
+type Documents int
 
 const (
-	// Map it: instant, shared between processes, and paged in on first use.
-	LoadModeMap LoadMode = C.LUGHA_LOAD_MAP
-	// Map it and read it all now, so that no look-up waits for the disk.
-	LoadModePopulate LoadMode = C.LUGHA_LOAD_POPULATE
-	// Copy it into private memory, on huge pages where the system has them: the fastest look-ups.
-	LoadModeCopy LoadMode = C.LUGHA_LOAD_COPY
+	// At a blank line, but each file of a folder is one document.
+	DocumentsDefault Documents = C.LUGHA_DOCUMENTS_DEFAULT
+	// At a blank line, also in the files of a folder.
+	DocumentsBlocks Documents = C.LUGHA_DOCUMENTS_BLOCKS
+	// Nowhere else.
+	DocumentsFiles Documents = C.LUGHA_DOCUMENTS_FILES
+)
+
+// Fit: The priors of a topic model that are fitted to the text.
+type Fit int
+
+const (
+	// Both stay as they are given.
+	FitNeither Fit = C.LUGHA_FIT_NEITHER
+	// Each topic gets its own alpha.
+	FitAlpha Fit = C.LUGHA_FIT_ALPHA
+	// Beta is fitted too.
+	FitBoth Fit = C.LUGHA_FIT_BOTH
+)
+
+// Convention: How an alphabet's tokens mark the bounds of words.
+type Convention int
+
+const (
+	// Whichever their names suggest.
+	ConventionDefault Convention = C.LUGHA_CONVENTION_DEFAULT
+	// One token separates words: `t h e | e n d`.
+	ConventionCharacters Convention = C.LUGHA_CONVENTION_CHARACTERS
+	// U+2581 opens a word.
+	ConventionSentencepiece Convention = C.LUGHA_CONVENTION_SENTENCEPIECE
+	// Each character stands for a byte, as in GPT-2.
+	ConventionByteLevel Convention = C.LUGHA_CONVENTION_BYTE_LEVEL
+	// `##` continues a word: `the en ##d`.
+	ConventionWordpiece Convention = C.LUGHA_CONVENTION_WORDPIECE
+	// `@@` says that the word goes on: `the en@@ d`.
+	ConventionSubwordNmt Convention = C.LUGHA_CONVENTION_SUBWORD_NMT
+	// `</w>` closes a word: `the</w> en d</w>`.
+	ConventionEndOfWord Convention = C.LUGHA_CONVENTION_END_OF_WORD
 )
 
 // Stopping: When the search of a sentence stops, once it has as many finished hypotheses as the beam is wide.
@@ -111,10 +155,12 @@ const (
 type OpenOptions struct {
 	// A `lugha_load_mode`. Default: `LUGHA_LOAD_MAP`.
 	LoadMode LoadMode
-	// A `lugha_precision`.
+	// A `lugha_precision`. Default: `LUGHA_PRECISION_DEFAULT`.
 	Precision Precision
 	// Where a network runs: "cpu", "cuda" or "cuda:N". Default: empty, the CPU.
 	Device string
+	// For MMS, the language whose adapter to use, such as "swh". Default: empty, for the one that it comes with.
+	Language string
 }
 
 func (a *arena) openOptions(changes []func(*OpenOptions)) *C.lugha_open_options {
@@ -129,15 +175,16 @@ func (a *arena) openOptions(changes []func(*OpenOptions)) *C.lugha_open_options 
 	c.load_mode = C.uint32_t(o.LoadMode)
 	c.precision = C.uint32_t(o.Precision)
 	c.device = a.optional(o.Device)
+	c.language = a.optional(o.Language)
 	return c
 }
 
 // EstimateOptions: How to estimate an n-gram model.
 type EstimateOptions struct {
+	// Default: 1. The model does not depend on it.
+	Threads int
 	// The length of the longest n-grams. Default: 4.
 	Order int
-	// Default: 1.
-	Threads int
 	// For each order from 1, the count at or below which n-grams are dropped. The last also serves for higher
 	// orders. Default: empty, which keeps all.
 	Prune []uint64
@@ -148,6 +195,8 @@ type EstimateOptions struct {
 	VocabularySize int
 	// The path of a tokeniser that cuts the text, or "characters". The model keeps it. Default: empty, for words.
 	Tokenizer string
+	// The path of a file of word classes, which makes the model one over those. Default: empty.
+	Classes string
 	// The folder for what does not fit in memory. Default: empty, for the system's temporary folder, or /var/tmp
 	// if that is held in memory.
 	TemporaryFolder string
@@ -157,16 +206,14 @@ type EstimateOptions struct {
 	Bits int
 	// The memory to keep to, in bytes. It changes no result. Default: 0, for three quarters of what is available.
 	Memory uint64
-	// The path of a file of word classes, which makes the model one over those. Default: empty.
-	Classes string
 }
 
 func (a *arena) estimateOptions(changes []func(*EstimateOptions)) *C.lugha_estimate_options {
 	c := new(C.lugha_estimate_options)
 	C.lugha_estimate_options_init(c, C.sizeof_lugha_estimate_options)
 	var o EstimateOptions
-	o.Order = int(c.order)
 	o.Threads = int(c.threads)
+	o.Order = int(c.order)
 	o.VocabularySize = int(c.vocabulary_size)
 	o.Layout = Layout(c.layout)
 	o.Bits = int(c.bits)
@@ -174,17 +221,17 @@ func (a *arena) estimateOptions(changes []func(*EstimateOptions)) *C.lugha_estim
 	for _, change := range changes {
 		change(&o)
 	}
-	c.order = C.size_t(o.Order)
 	c.threads = C.size_t(o.Threads)
+	c.order = C.size_t(o.Order)
 	c.prune, c.prune_count = a.counts(o.Prune), C.size_t(len(o.Prune))
 	c.vocabulary, c.vocabulary_count = a.texts(o.Vocabulary), C.size_t(len(o.Vocabulary))
 	c.vocabulary_size = C.size_t(o.VocabularySize)
 	c.tokenizer = a.optional(o.Tokenizer)
+	c.classes = a.optional(o.Classes)
 	c.temporary_folder = a.optional(o.TemporaryFolder)
 	c.layout = C.uint32_t(o.Layout)
 	c.bits = C.uint32_t(o.Bits)
 	c.memory = C.uint64_t(o.Memory)
-	c.classes = a.optional(o.Classes)
 	return c
 }
 
@@ -206,58 +253,19 @@ func (a *arena) scorerOptions(changes []func(*ScorerOptions)) *C.lugha_scorer_op
 	return c
 }
 
-// SessionOptions: What a session adapts. Each kind that is turned on replaces the same kind in a recipe.
-type SessionOptions struct {
-	// How strongly the topics count, from 0 to 2.
-	TopicPower float32
-	// A word counts half as much towards the topics after this many more.
-	TopicHalfLife float32
-	// If true, each utterance is searched twice, the second time with the topics of the first result.
-	FirstPass bool
-	// If true, the weights of the language model, which must be a mixture, follow the text.
-	Online bool
-	// If true, recent words are favoured.
-	Cache bool
-	// The cache's share of the probability, from 0 to 0.9.
-	CacheWeight float32
-	// A token counts half as much in the cache after this many more.
-	CacheHalfLife float32
-}
-
-func (a *arena) sessionOptions(changes []func(*SessionOptions)) *C.lugha_session_options {
-	c := new(C.lugha_session_options)
-	C.lugha_session_options_init(c, C.sizeof_lugha_session_options)
-	var o SessionOptions
-	o.TopicPower = float32(c.topic_power)
-	o.TopicHalfLife = float32(c.topic_half_life)
-	o.FirstPass = c.first_pass != 0
-	o.Online = c.online != 0
-	o.Cache = c.cache != 0
-	o.CacheWeight = float32(c.cache_weight)
-	o.CacheHalfLife = float32(c.cache_half_life)
-	for _, change := range changes {
-		change(&o)
-	}
-	c.topic_power = C.float(o.TopicPower)
-	c.topic_half_life = C.float(o.TopicHalfLife)
-	c.first_pass = flag(o.FirstPass)
-	c.online = flag(o.Online)
-	c.cache = flag(o.Cache)
-	c.cache_weight = C.float(o.CacheWeight)
-	c.cache_half_life = C.float(o.CacheHalfLife)
-	return c
-}
-
-// TopicsOptions: How to train a topic model.
+// TopicsOptions: How to train a topic model. Set at most one of `documents`, `lines` and `column`.
 type TopicsOptions struct {
-	// Default: 50.
-	Topics int
-	// Default: 300.
-	Iterations int
 	// Default: 1. The model does not depend on it.
 	Threads int
-	// A document is this many lines, and SIZE_MAX makes it a whole file. Default: 0, with which a blank line ends
-	// one, and each file of a folder is one.
+	// How many. Default: 50.
+	Topics int
+	// How often the topic of every word is redrawn. Default: 300.
+	Iterations int
+	// A `lugha_fit`. Default: `LUGHA_FIT_ALPHA`.
+	Fit Fit
+	// A `lugha_documents`. Default: `LUGHA_DOCUMENTS_DEFAULT`.
+	Documents Documents
+	// Unless it is 0, a document is this many lines.
 	Lines int
 	// If not empty, the text is a table, and a document is a cell of the column with this heading.
 	Column string
@@ -271,6 +279,8 @@ type TopicsOptions struct {
 	MaxWords int
 	// The states of the chain that are averaged. Default: 10.
 	Samples int
+	// The iterations between measurements of perplexity. With 0, nothing is held out. Default: 10.
+	MeasureEvery int
 	// Leaves out words seen less often. Default: 2.
 	MinCount uint64
 	// Leaves out words found in a larger share of the documents. Default: 1.
@@ -279,38 +289,37 @@ type TopicsOptions struct {
 	Alpha float64
 	// The prior count of each word in a topic. Default: 0.01.
 	Beta float64
-	// Default: 1.
+	// Equal seeds give equal models. Default: 1.
 	Seed uint64
-	// The priors that are fitted to the text: 0 for none, 1 for alpha (the default), 2 for both.
-	FittedPriors int
-	// The iterations between measurements of perplexity. With 0, nothing is held out. Default: 10.
-	MeasureEvery int
 }
 
 func (a *arena) topicsOptions(changes []func(*TopicsOptions)) *C.lugha_topics_options {
 	c := new(C.lugha_topics_options)
 	C.lugha_topics_options_init(c, C.sizeof_lugha_topics_options)
 	var o TopicsOptions
+	o.Threads = int(c.threads)
 	o.Topics = int(c.topics)
 	o.Iterations = int(c.iterations)
-	o.Threads = int(c.threads)
+	o.Fit = Fit(c.fit)
+	o.Documents = Documents(c.documents)
 	o.Lines = int(c.lines)
 	o.DropCommonest = int(c.drop_commonest)
 	o.MaxWords = int(c.max_words)
 	o.Samples = int(c.samples)
+	o.MeasureEvery = int(c.measure_every)
 	o.MinCount = uint64(c.min_count)
 	o.MaxShare = float64(c.max_share)
 	o.Alpha = float64(c.alpha)
 	o.Beta = float64(c.beta)
 	o.Seed = uint64(c.seed)
-	o.FittedPriors = int(c.fitted_priors)
-	o.MeasureEvery = int(c.measure_every)
 	for _, change := range changes {
 		change(&o)
 	}
+	c.threads = C.size_t(o.Threads)
 	c.topics = C.size_t(o.Topics)
 	c.iterations = C.size_t(o.Iterations)
-	c.threads = C.size_t(o.Threads)
+	c.fit = C.uint32_t(o.Fit)
+	c.documents = C.uint32_t(o.Documents)
 	c.lines = C.size_t(o.Lines)
 	c.column = a.optional(o.Column)
 	c.dev = a.optional(o.Dev)
@@ -318,25 +327,66 @@ func (a *arena) topicsOptions(changes []func(*TopicsOptions)) *C.lugha_topics_op
 	c.drop_commonest = C.size_t(o.DropCommonest)
 	c.max_words = C.size_t(o.MaxWords)
 	c.samples = C.size_t(o.Samples)
+	c.measure_every = C.size_t(o.MeasureEvery)
 	c.min_count = C.uint64_t(o.MinCount)
 	c.max_share = C.double(o.MaxShare)
 	c.alpha = C.double(o.Alpha)
 	c.beta = C.double(o.Beta)
 	c.seed = C.uint64_t(o.Seed)
-	c.fitted_priors = C.uint32_t(o.FittedPriors)
-	c.measure_every = C.uint32_t(o.MeasureEvery)
 	return c
 }
 
-// AlphabetOptions: Overrides what an alphabet works out from its tokens' names. Each default is NULL.
+// SessionOptions: What a session adapts. Each kind that is turned on replaces the same kind in a recipe.
+type SessionOptions struct {
+	// True to search each utterance twice, the second time with the topics of the first result.
+	FirstPass bool
+	// True to let the weights of the language model, which must be a mixture, follow the text.
+	Online bool
+	// True to favour recent words.
+	Cache bool
+	// How strongly the topics count, from 0 to 2. Default: 0.7.
+	TopicPower float64
+	// A word counts half as much towards the topics after this many more. Default: 100.
+	TopicHalfLife float64
+	// The cache's share of the probability, from 0 to 0.9. Default: 0.15.
+	CacheWeight float64
+	// A token counts half as much in the cache after this many more. Default: 200.
+	CacheHalfLife float64
+}
+
+func (a *arena) sessionOptions(changes []func(*SessionOptions)) *C.lugha_session_options {
+	c := new(C.lugha_session_options)
+	C.lugha_session_options_init(c, C.sizeof_lugha_session_options)
+	var o SessionOptions
+	o.FirstPass = c.first_pass != 0
+	o.Online = c.online != 0
+	o.Cache = c.cache != 0
+	o.TopicPower = float64(c.topic_power)
+	o.TopicHalfLife = float64(c.topic_half_life)
+	o.CacheWeight = float64(c.cache_weight)
+	o.CacheHalfLife = float64(c.cache_half_life)
+	for _, change := range changes {
+		change(&o)
+	}
+	c.first_pass = flag(o.FirstPass)
+	c.online = flag(o.Online)
+	c.cache = flag(o.Cache)
+	c.topic_power = C.double(o.TopicPower)
+	c.topic_half_life = C.double(o.TopicHalfLife)
+	c.cache_weight = C.double(o.CacheWeight)
+	c.cache_half_life = C.double(o.CacheHalfLife)
+	return c
+}
+
+// AlphabetOptions: Overrides what an alphabet works out from its tokens' names. Each default is 0 or NULL.
 type AlphabetOptions struct {
 	// The blank, as `--blank` takes it: a name; a column such as "32", which may lie just past the listed tokens;
 	// or "insert:0" for an unlisted one before them.
 	Blank string
 	// The name of the token that separates words.
 	Separator string
-	// "characters", "sentencepiece", "byte-level", "wordpiece", "subword-nmt" or "end-of-word".
-	Convention string
+	// A `lugha_convention`.
+	Convention Convention
 	// Names of tokens that spell nothing, besides those in angle or square brackets.
 	Control []string
 }
@@ -345,17 +395,18 @@ func (a *arena) alphabetOptions(changes []func(*AlphabetOptions)) *C.lugha_alpha
 	c := new(C.lugha_alphabet_options)
 	C.lugha_alphabet_options_init(c, C.sizeof_lugha_alphabet_options)
 	var o AlphabetOptions
+	o.Convention = Convention(c.convention)
 	for _, change := range changes {
 		change(&o)
 	}
 	c.blank = a.optional(o.Blank)
 	c.separator = a.optional(o.Separator)
-	c.convention = a.optional(o.Convention)
+	c.convention = C.uint32_t(o.Convention)
 	c.control, c.control_count = a.texts(o.Control), C.size_t(len(o.Control))
 	return c
 }
 
-// DecoderOptions: The settings of a decoder, as `lugha decode` has them.
+// DecoderOptions: The settings of a decoder, as `lugha decode` has them. All start unset.
 type DecoderOptions struct {
 	// The most hypotheses that live on after a frame.
 	Beam int
@@ -363,19 +414,19 @@ type DecoderOptions struct {
 	NBest int
 	// The number of frames after which the best hypothesis's past is final.
 	MaxDelay int
-	// The weight of each language model, in the order in which they were given. Default: NaN, which stands for an
-	// equal share of the weight that one model alone would get.
-	LMWeights []float32
-	// A hypothesis that falls this far below the best is dropped.
-	BeamThreshold float32
-	// A token that falls this far below its frame's best is not tried.
-	TokenThreshold float32
+	// The weight of each language model, in the order in which they were given. Unset, each gets an equal share of
+	// the weight that one model alone would get.
+	LMWeights []float64
 	// Added for each word, if there is a language model.
-	WordBonus float32
+	WordBonus float64
 	// Charged for a run of words that a word-level language model lacks.
-	UnknownPenalty float32
+	UnknownPenalty float64
 	// How fast that charge grows with the word's spelling.
-	SpellingWeight float32
+	SpellingWeight float64
+	// A hypothesis that falls this far below the best is dropped.
+	BeamThreshold float64
+	// A token that falls this far below its frame's best is not tried.
+	TokenThreshold float64
 }
 
 func (a *arena) decoderOptions(changes []func(*DecoderOptions)) *C.lugha_decoder_options {
@@ -385,28 +436,28 @@ func (a *arena) decoderOptions(changes []func(*DecoderOptions)) *C.lugha_decoder
 	o.Beam = int(c.beam)
 	o.NBest = int(c.n_best)
 	o.MaxDelay = int(c.max_delay)
-	o.BeamThreshold = float32(c.beam_threshold)
-	o.TokenThreshold = float32(c.token_threshold)
-	o.WordBonus = float32(c.word_bonus)
-	o.UnknownPenalty = float32(c.unknown_penalty)
-	o.SpellingWeight = float32(c.spelling_weight)
+	o.WordBonus = float64(c.word_bonus)
+	o.UnknownPenalty = float64(c.unknown_penalty)
+	o.SpellingWeight = float64(c.spelling_weight)
+	o.BeamThreshold = float64(c.beam_threshold)
+	o.TokenThreshold = float64(c.token_threshold)
 	for _, change := range changes {
 		change(&o)
 	}
-	c.beam = C.size_t(o.Beam)
-	c.n_best = C.size_t(o.NBest)
-	c.max_delay = C.size_t(o.MaxDelay)
+	c.beam = C.int32_t(o.Beam)
+	c.n_best = C.int32_t(o.NBest)
+	c.max_delay = C.int32_t(o.MaxDelay)
 	a.fill(c.lm_weights[:], o.LMWeights)
-	c.beam_threshold = C.float(o.BeamThreshold)
-	c.token_threshold = C.float(o.TokenThreshold)
-	c.word_bonus = C.float(o.WordBonus)
-	c.unknown_penalty = C.float(o.UnknownPenalty)
-	c.spelling_weight = C.float(o.SpellingWeight)
+	c.word_bonus = C.double(o.WordBonus)
+	c.unknown_penalty = C.double(o.UnknownPenalty)
+	c.spelling_weight = C.double(o.SpellingWeight)
+	c.beam_threshold = C.double(o.BeamThreshold)
+	c.token_threshold = C.double(o.TokenThreshold)
 	return c
 }
 
 // TranslatorOptions: The settings of a translator, as `lugha translate` has them. All but `threads` start
-// unset: NULL, `LUGHA_UNSET` or NaN.
+// unset, which leaves them to the model's generation config, or else to Lugha.
 type TranslatorOptions struct {
 	// Threads that networks may use on the CPU. Default: 1.
 	Threads int
@@ -426,22 +477,22 @@ type TranslatorOptions struct {
 	Stopping Stopping
 	// A `lugha_long_input`.
 	LongInput LongInput
-	// The weight of the language model, beside the translation model's 1.
-	LMWeight float32
-	// Added to a word-level language model's score of each word.
-	WordBonus float32
-	// Charged for each word that such a model lacks.
-	UnknownPenalty float32
-	// The power of the length that divides a translation's total.
-	LengthPenalty float32
-	// Multiplies the score of a token that has already been written.
-	RepetitionPenalty float32
 	// Text to put before every source, such as "translate English to German: ".
 	Prefix string
 	// The sources' language, for a model with language tags or named tasks.
 	SourceLanguage string
 	// The language to translate into, likewise.
 	TargetLanguage string
+	// The weight of the language model, beside the translation model's 1.
+	LMWeight float64
+	// Added to a word-level language model's score of each word.
+	WordBonus float64
+	// Charged for each word that such a model lacks.
+	UnknownPenalty float64
+	// The power of the length that divides a translation's total.
+	LengthPenalty float64
+	// Multiplies the score of a token that has already been written.
+	RepetitionPenalty float64
 }
 
 func (a *arena) translatorOptions(changes []func(*TranslatorOptions)) *C.lugha_translator_options {
@@ -457,11 +508,11 @@ func (a *arena) translatorOptions(changes []func(*TranslatorOptions)) *C.lugha_t
 	o.NoRepeatNgram = int(c.no_repeat_ngram)
 	o.Stopping = Stopping(c.stopping)
 	o.LongInput = LongInput(c.long_input)
-	o.LMWeight = float32(c.lm_weight)
-	o.WordBonus = float32(c.word_bonus)
-	o.UnknownPenalty = float32(c.unknown_penalty)
-	o.LengthPenalty = float32(c.length_penalty)
-	o.RepetitionPenalty = float32(c.repetition_penalty)
+	o.LMWeight = float64(c.lm_weight)
+	o.WordBonus = float64(c.word_bonus)
+	o.UnknownPenalty = float64(c.unknown_penalty)
+	o.LengthPenalty = float64(c.length_penalty)
+	o.RepetitionPenalty = float64(c.repetition_penalty)
 	for _, change := range changes {
 		change(&o)
 	}
@@ -474,19 +525,19 @@ func (a *arena) translatorOptions(changes []func(*TranslatorOptions)) *C.lugha_t
 	c.no_repeat_ngram = C.int32_t(o.NoRepeatNgram)
 	c.stopping = C.int32_t(o.Stopping)
 	c.long_input = C.int32_t(o.LongInput)
-	c.lm_weight = C.float(o.LMWeight)
-	c.word_bonus = C.float(o.WordBonus)
-	c.unknown_penalty = C.float(o.UnknownPenalty)
-	c.length_penalty = C.float(o.LengthPenalty)
-	c.repetition_penalty = C.float(o.RepetitionPenalty)
 	c.prefix = a.optional(o.Prefix)
 	c.source_language = a.optional(o.SourceLanguage)
 	c.target_language = a.optional(o.TargetLanguage)
+	c.lm_weight = C.double(o.LMWeight)
+	c.word_bonus = C.double(o.WordBonus)
+	c.unknown_penalty = C.double(o.UnknownPenalty)
+	c.length_penalty = C.double(o.LengthPenalty)
+	c.repetition_penalty = C.double(o.RepetitionPenalty)
 	return c
 }
 
 // TranscriberOptions: The settings of a transcriber, as `lugha transcribe` has them. All but `threads` and
-// `salvage` start unset (NULL, `LUGHA_UNSET` or NaN), which leaves them to the model's family.
+// `salvage` start unset, which leaves them to the model's family.
 type TranscriberOptions struct {
 	// Threads that networks may use on the CPU. Default: 1.
 	Threads int
@@ -496,28 +547,28 @@ type TranscriberOptions struct {
 	BatchSize int
 	// Whisper: a `lugha_task`.
 	Task Task
-	// If true, a cut-off or damaged file gives what is left of it and a warning. Default: 0, an error.
+	// True to take what is left of a cut-off or damaged file, with a warning. Default: 0, an error.
 	Salvage bool
-	// The weight of each language model, in the order in which they were given.
-	LMWeights []float32
-	// Added for each word.
-	WordBonus float32
-	// What a word model charges for a word that it lacks, besides its spelling.
-	UnknownPenalty float32
-	// How much of the surprisal of such a word's letters it charges.
-	SpellingWeight float32
-	// Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
-	UnigramDiscount float32
-	// Whisper: what such a model adds for each letter.
-	LetterBonus float32
-	// How far below the best hypothesis another may fall.
-	BeamThreshold float32
-	// Whisper: the power of the length that divides a hypothesis's total.
-	LengthPenalty float32
 	// Whisper: the language of the speech, such as "sw" or "Swahili". Unset, each recording's is detected.
 	Language string
 	// Whisper: text that it takes to have gone before.
 	Prompt string
+	// The weight of each language model, in the order in which they were given. Those that are set come first.
+	LMWeights []float64
+	// Added for each word.
+	WordBonus float64
+	// What a word model charges for a word that it lacks, besides its spelling.
+	UnknownPenalty float64
+	// How much of the surprisal of such a word's letters it charges.
+	SpellingWeight float64
+	// Whisper: how much of a word's rarity such a model forgives, from 0 to 1.
+	UnigramDiscount float64
+	// Whisper: what such a model adds for each letter.
+	LetterBonus float64
+	// How far below the best hypothesis another may fall.
+	BeamThreshold float64
+	// Whisper: the power of the length that divides a hypothesis's total.
+	LengthPenalty float64
 }
 
 func (a *arena) transcriberOptions(changes []func(*TranscriberOptions)) *C.lugha_transcriber_options {
@@ -529,13 +580,13 @@ func (a *arena) transcriberOptions(changes []func(*TranscriberOptions)) *C.lugha
 	o.BatchSize = int(c.batch_size)
 	o.Task = Task(c.task)
 	o.Salvage = c.salvage != 0
-	o.WordBonus = float32(c.word_bonus)
-	o.UnknownPenalty = float32(c.unknown_penalty)
-	o.SpellingWeight = float32(c.spelling_weight)
-	o.UnigramDiscount = float32(c.unigram_discount)
-	o.LetterBonus = float32(c.letter_bonus)
-	o.BeamThreshold = float32(c.beam_threshold)
-	o.LengthPenalty = float32(c.length_penalty)
+	o.WordBonus = float64(c.word_bonus)
+	o.UnknownPenalty = float64(c.unknown_penalty)
+	o.SpellingWeight = float64(c.spelling_weight)
+	o.UnigramDiscount = float64(c.unigram_discount)
+	o.LetterBonus = float64(c.letter_bonus)
+	o.BeamThreshold = float64(c.beam_threshold)
+	o.LengthPenalty = float64(c.length_penalty)
 	for _, change := range changes {
 		change(&o)
 	}
@@ -544,26 +595,28 @@ func (a *arena) transcriberOptions(changes []func(*TranscriberOptions)) *C.lugha
 	c.batch_size = C.int32_t(o.BatchSize)
 	c.task = C.int32_t(o.Task)
 	c.salvage = flag(o.Salvage)
-	a.fill(c.lm_weights[:], o.LMWeights)
-	c.word_bonus = C.float(o.WordBonus)
-	c.unknown_penalty = C.float(o.UnknownPenalty)
-	c.spelling_weight = C.float(o.SpellingWeight)
-	c.unigram_discount = C.float(o.UnigramDiscount)
-	c.letter_bonus = C.float(o.LetterBonus)
-	c.beam_threshold = C.float(o.BeamThreshold)
-	c.length_penalty = C.float(o.LengthPenalty)
 	c.language = a.optional(o.Language)
 	c.prompt = a.optional(o.Prompt)
+	a.fill(c.lm_weights[:], o.LMWeights)
+	c.word_bonus = C.double(o.WordBonus)
+	c.unknown_penalty = C.double(o.UnknownPenalty)
+	c.spelling_weight = C.double(o.SpellingWeight)
+	c.unigram_discount = C.double(o.UnigramDiscount)
+	c.letter_bonus = C.double(o.LetterBonus)
+	c.beam_threshold = C.double(o.BeamThreshold)
+	c.length_penalty = C.double(o.LengthPenalty)
 	return c
 }
 
-// RescorerOptions: The settings of a rescorer, as `lugha rescore` has them. All but `threads` and `n_best`
-// start unset (`LUGHA_UNSET` or NaN), which leaves them to the first pass's files.
+// RescorerOptions: The settings of a rescorer, as `lugha rescore` has them. All but `threads` start unset,
+// which leaves them to the first pass's files.
 type RescorerOptions struct {
 	// Default: 1.
 	Threads int
-	// Hypotheses to give for each utterance. Default: 1.
+	// Hypotheses to give for each utterance. Unset, one.
 	NBest int
+	// The most histories at a node of a lattice. Unset, an n-gram keeps all.
+	Histories int
 	// The weight of the language score, beside the acoustic score's 1.
 	LMWeight float64
 	// How much of the old model's score the new one's replaces, from 0 to 1.
@@ -574,8 +627,6 @@ type RescorerOptions struct {
 	UnknownPenalty float64
 	// Where histories are limited, how far behind in language score a link may fall.
 	BeamThreshold float64
-	// The most histories at a node of a lattice. Unset, an n-gram keeps all.
-	Histories int
 }
 
 func (a *arena) rescorerOptions(changes []func(*RescorerOptions)) *C.lugha_rescorer_options {
@@ -584,22 +635,22 @@ func (a *arena) rescorerOptions(changes []func(*RescorerOptions)) *C.lugha_resco
 	var o RescorerOptions
 	o.Threads = int(c.threads)
 	o.NBest = int(c.n_best)
+	o.Histories = int(c.histories)
 	o.LMWeight = float64(c.lm_weight)
 	o.LMShare = float64(c.lm_share)
 	o.WordBonus = float64(c.word_bonus)
 	o.UnknownPenalty = float64(c.unknown_penalty)
 	o.BeamThreshold = float64(c.beam_threshold)
-	o.Histories = int(c.histories)
 	for _, change := range changes {
 		change(&o)
 	}
 	c.threads = C.size_t(o.Threads)
-	c.n_best = C.size_t(o.NBest)
+	c.n_best = C.int32_t(o.NBest)
+	c.histories = C.int32_t(o.Histories)
 	c.lm_weight = C.double(o.LMWeight)
 	c.lm_share = C.double(o.LMShare)
 	c.word_bonus = C.double(o.WordBonus)
 	c.unknown_penalty = C.double(o.UnknownPenalty)
 	c.beam_threshold = C.double(o.BeamThreshold)
-	c.histories = C.int32_t(o.Histories)
 	return c
 }

@@ -82,7 +82,7 @@ func (d *Decoder) Close() error { return d.handle.close() }
 func (d *Decoder) Adapt(ctx context.Context, session *Session) (*Decoder, error) {
 	made, err := create(ctx, freeDecoder, func(a *arena, made **C.lugha_decoder, failure **C.lugha_error) C.lugha_status {
 		decoder, own := d.handle.shared(a), session.handle.alone(a)
-		return C.lugha_decoder_adapt(decoder, own, a.monitor(), made, failure)
+		return C.lugha_decoder_with_session(decoder, own, a.monitor(), made, failure)
 	})
 	return orNil(&Decoder{made}, err)
 }

@@ -172,13 +172,13 @@ func (a *arena) texts(texts []string) **C.char {
 
 func (a *arena) counts(counts []uint64) *C.uint64_t { return (*C.uint64_t)(pinned(a, counts)) }
 
-func (a *arena) fill(places []C.float, values []float32) {
+func (a *arena) fill(places []C.double, values []float64) {
 	if len(values) > len(places) {
 		a.fail(invalid("there are too many weights"))
 		return
 	}
 	for i, value := range values {
-		places[i] = C.float(value)
+		places[i] = C.double(value)
 	}
 }
 

@@ -191,7 +191,7 @@ func TestTranslation(t *testing.T) {
 
 func TestTranscriptionGoesOnPastAMissingFile(t *testing.T) {
 	needModels(t)
-	model := must(lugha.OpenSpeechModel(ctx, "hf:openai/whisper-tiny", ""))
+	model := must(lugha.OpenSpeechModel(ctx, "hf:openai/whisper-tiny"))
 	transcriber := must(lugha.NewTranscriber(ctx, model, []*lugha.Model{harbour()}))
 	found, err := transcriber.Transcribe(ctx, lugha.Audio{Path: "missing.wav"}, lugha.Audio{Bytes: must(os.ReadFile(data + "ferry.flac"))})
 	is(t, err, fs.ErrNotExist)

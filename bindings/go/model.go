@@ -49,7 +49,7 @@ func (a *arena) model(model *Model) *C.lugha_model {
 	}
 	var brief arena
 	defer brief.release()
-	kept := C.lugha_model_retain(model.handle.shared(&brief))
+	kept := C.lugha_model_clone(model.handle.shared(&brief))
 	a.fail(brief.err)
 	a.releases = append(a.releases, func() { C.lugha_model_free(kept) })
 	return kept

@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"context"
-	"strings"
 	"unsafe"
 )
 
@@ -16,7 +15,7 @@ type Rescorer struct{ handle *handle[*C.lugha_rescorer] }
 func NewRescorer(lm, oldLM *Model, options ...func(*RescorerOptions)) (*Rescorer, error) {
 	free := func(p *C.lugha_rescorer) { C.lugha_rescorer_free(p) }
 	made, err := create(context.Background(), free, func(a *arena, made **C.lugha_rescorer, failure **C.lugha_error) C.lugha_status {
-		return C.lugha_rescorer_new(a.model(lm), a.model(oldLM), a.rescorerOptions(options), made, failure)
+		return C.lugha_rescorer_new(a.model(lm), a.model(oldLM), a.rescorerOptions(options), nil, made, failure)
 	})
 	return orNil(&Rescorer{made}, err)
 }
@@ -42,7 +41,7 @@ func (r *Rescorer) RescoreFiles(ctx context.Context, files FirstPass) ([]Result,
 		C.lugha_first_pass_init(c, C.sizeof_lugha_first_pass)
 		c.paths, c.path_count, c.words = a.texts(files.Paths), C.size_t(len(files.Paths)), a.optional(files.Words)
 		c.acoustic_costs, c.lm_costs = a.optional(files.AcousticCosts), a.optional(files.LMCosts)
-		c.silent = a.text(strings.Join(files.Silent, " "))
+		c.silent, c.silent_count = a.texts(files.Silent), C.size_t(len(files.Silent))
 		rescorer, output := r.handle.alone(a), a.optional(files.Output)
 		return C.lugha_rescorer_rescore(rescorer, c, output, a.monitor(), made, failure)
 	})

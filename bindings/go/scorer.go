@@ -9,12 +9,14 @@ import (
 )
 
 // State names a history within one Scorer. It never changes, and equal states have equal futures.
-type State uint32
+type State uint64
 
 // Scorer steps any model from a search of your own, in batches. Its calls take turns.
 type Scorer struct{ handle *handle[*C.lugha_scorer] }
 
-func statesOf(states []State) *C.lugha_state { return (*C.lugha_state)(unsafe.SliceData(states)) }
+func statesOf(states []State) *C.lugha_scorer_state {
+	return (*C.lugha_scorer_state)(unsafe.SliceData(states))
+}
 
 func floatsOf(values []float32) *C.float { return (*C.float)(unsafe.SliceData(values)) }
 
@@ -39,7 +41,7 @@ func (s *Scorer) Close() error { return s.handle.close() }
 
 // Start gives the state at the start of a sentence.
 func (s *Scorer) Start() (State, error) {
-	var state C.lugha_state
+	var state C.lugha_scorer_state
 	err := quick(func(a *arena, failure **C.lugha_error) C.lugha_status {
 		return C.lugha_scorer_start(s.handle.alone(a), nil, &state, failure)
 	})

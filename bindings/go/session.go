@@ -16,7 +16,7 @@ func freeTopics(p *C.lugha_topics) { C.lugha_topics_free(p) }
 // OpenTopics opens a topic model's .lugha file.
 func OpenTopics(path string) (*Topics, error) {
 	made, err := create(context.Background(), freeTopics, func(a *arena, made **C.lugha_topics, failure **C.lugha_error) C.lugha_status {
-		return C.lugha_topics_open(a.text(path), made, failure)
+		return C.lugha_topics_open(a.text(path), nil, nil, made, failure)
 	})
 	return orNil(&Topics{made}, err)
 }
@@ -55,7 +55,8 @@ func (s *Session) Close() error { return s.handle.close() }
 // Observe takes in text that was said or written.
 func (s *Session) Observe(sentences ...string) error {
 	return quick(func(a *arena, failure **C.lugha_error) C.lugha_status {
-		return C.lugha_session_observe(s.handle.alone(a), a.text(strings.Join(sentences, "\n")), failure)
+		start, length := bytesOf(strings.Join(sentences, "\n"))
+		return C.lugha_session_observe(s.handle.alone(a), start, length, failure)
 	})
 }
 

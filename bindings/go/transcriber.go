@@ -14,13 +14,12 @@ type SpeechModel struct {
 	handle *handle[*C.lugha_speech_model]
 }
 
-// OpenSpeechModel opens a .lugha file, a Hugging Face folder or, by download, "hf:NAME". language may be empty; it
-// chooses the adapter of an MMS model.
-func OpenSpeechModel(ctx context.Context, path, language string, options ...func(*OpenOptions)) (*SpeechModel, error) {
+// OpenSpeechModel opens a .lugha file, a Hugging Face folder or, by download, "hf:NAME".
+func OpenSpeechModel(ctx context.Context, path string, options ...func(*OpenOptions)) (*SpeechModel, error) {
 	free := func(p *C.lugha_speech_model) { C.lugha_speech_model_free(p) }
 	made, err := create(ctx, free, func(a *arena, made **C.lugha_speech_model, failure **C.lugha_error) C.lugha_status {
-		name, adapter, chosen := a.text(path), a.optional(language), a.openOptions(options)
-		return C.lugha_speech_model_open(name, adapter, chosen, a.monitor(), made, failure)
+		name, chosen := a.text(path), a.openOptions(options)
+		return C.lugha_speech_model_open(name, chosen, a.monitor(), made, failure)
 	})
 	return orNil(&SpeechModel{made}, err)
 }
@@ -40,12 +39,12 @@ type Audio struct {
 func (a *arena) audio(one Audio) C.lugha_audio {
 	switch {
 	case one.Path != "":
-		return C.lugha_audio{encoding: C.LUGHA_AUDIO_PATH, data: unsafe.Pointer(a.text(one.Path))}
+		return C.lugha_audio{kind: C.LUGHA_AUDIO_PATH, data: unsafe.Pointer(a.text(one.Path))}
 	case one.Bytes != nil:
-		return C.lugha_audio{encoding: C.LUGHA_AUDIO_BYTES, data: unsafe.Pointer(pinned(a, one.Bytes)), length: C.size_t(len(one.Bytes))}
+		return C.lugha_audio{kind: C.LUGHA_AUDIO_BYTES, data: unsafe.Pointer(pinned(a, one.Bytes)), length: C.size_t(len(one.Bytes))}
 	}
 	data, length := unsafe.Pointer(pinned(a, one.Samples)), C.size_t(len(one.Samples))
-	return C.lugha_audio{encoding: C.LUGHA_AUDIO_F32, data: data, length: length, rate: C.uint32_t(one.Rate), channels: 1}
+	return C.lugha_audio{kind: C.LUGHA_AUDIO_F32, data: data, length: length, rate: C.uint32_t(one.Rate), channels: 1}
 }
 
 // Segment is a sentence, or the words between two pauses. Times are in seconds.
@@ -124,7 +123,7 @@ func (t *Transcriber) Transcribe(ctx context.Context, recordings ...Audio) ([]*T
 func (t *Transcriber) Adapt(ctx context.Context, session *Session) error {
 	return call(ctx, func(a *arena, failure **C.lugha_error) C.lugha_status {
 		transcriber, own := t.handle.alone(a), session.handle.alone(a)
-		return C.lugha_transcriber_adapt(transcriber, own, a.monitor(), failure)
+		return C.lugha_transcriber_set_session(transcriber, own, a.monitor(), failure)
 	})
 }
 

@@ -33,7 +33,7 @@ func (t *Translator) Translate(ctx context.Context, sources []string) ([]Result,
 func (t *Translator) Adapt(ctx context.Context, session *Session) error {
 	return call(ctx, func(a *arena, failure **C.lugha_error) C.lugha_status {
 		translator, own := t.handle.alone(a), session.handle.alone(a)
-		return C.lugha_translator_adapt(translator, own, a.monitor(), failure)
+		return C.lugha_translator_set_session(translator, own, a.monitor(), failure)
 	})
 }
 

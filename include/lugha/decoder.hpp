@@ -17,7 +17,7 @@ class Alphabet : public Handle<lugha_alphabet> {
         return Alphabet(
             make<lugha_alphabet>(lugha_alphabet_new, detail::texts(tokens).data(), tokens.size(), &options));
     }
-    std::size_t size() const noexcept { return lugha_alphabet_size(get()); }
+    std::size_t size() const noexcept { return lugha_alphabet_columns(get()); }
 };
 
 // The words that a decoder may give.
@@ -74,7 +74,7 @@ class Decoder : public Handle<lugha_decoder> {
     }
     // A decoder like this one, adapted as `session` now stands. It costs little.
     Decoder adapted(Session &session, Watch watch = {}) const {
-        return Decoder(make<lugha_decoder>(lugha_decoder_adapt, get(), session.get(), watch));
+        return Decoder(make<lugha_decoder>(lugha_decoder_with_session, get(), session.get(), watch));
     }
     void load_settings(const std::string &path) { call(lugha_decoder_load_settings, get(), detail::text(path)); }
 };

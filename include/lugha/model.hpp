@@ -80,8 +80,8 @@ class Model {
     }
 
     // This model on the tokens that the options list.
-    Model bridge(const BridgeOptions &options) const {
-        return Model(make<lugha_model>(lugha_model_bridge, get(), nullptr, &options));
+    Model bridge(const BridgeOptions &options, Watch watch = {}) const {
+        return Model(make<lugha_model>(lugha_model_bridge, get(), nullptr, &options, watch));
     }
     // A model with one token for each of a host's `words`, and those tokens. A model over words is that already, unless
     // it has hardly any of them as they are written: a bridge then matches their letter case.
@@ -141,7 +141,7 @@ class Ngram : public Handle<lugha_ngram> {
 // Steps any model, in batches. It holds the states that its numbers name.
 class Scorer : public Handle<lugha_scorer> {
   public:
-    using State = lugha_state;
+    using State = lugha_scorer_state;
 
     explicit Scorer(const Model &model, const ScorerOptions &options = {})
         : Handle(make<lugha_scorer>(lugha_scorer_new, model.get(), &options)) {}
@@ -165,7 +165,7 @@ class Scorer : public Handle<lugha_scorer> {
         call(lugha_scorer_finish, get(), &from, 1, &score);
         return score;
     }
-    void add_rows(const State *from, std::size_t count, float weight, float *rows) {
+    void add_rows(const State *from, std::size_t count, double weight, float *rows) {
         call(lugha_scorer_add_rows, get(), from, count, weight, rows);
     }
     // Lets go of all other states.
@@ -176,7 +176,8 @@ class Scorer : public Handle<lugha_scorer> {
 class Topics : public Handle<lugha_topics> {
   public:
     using Handle::Handle;
-    explicit Topics(const std::string &path) : Handle(make<lugha_topics>(lugha_topics_open, detail::text(path))) {}
+    explicit Topics(const std::string &path, const OpenOptions &options = {}, Watch watch = {})
+        : Handle(make<lugha_topics>(lugha_topics_open, detail::text(path), &options, watch)) {}
 
     static Topics train(const Strings &paths, const TopicsOptions &options = {}, Watch watch = {}) {
         return Topics(
@@ -186,8 +187,8 @@ class Topics : public Handle<lugha_topics> {
         call(lugha_topics_save, get(), detail::text(path), watch);
     }
     // Each topic's share of a document; empty if the model knows none of its words.
-    std::vector<float> infer(const std::string &document) const {
-        return detail::sized<std::vector<float>>(lugha_topics_infer, get(), detail::text(document));
+    std::vector<float> infer(std::string_view document) const {
+        return detail::sized<std::vector<float>>(lugha_topics_infer, get(), document.data(), document.size());
     }
 };
 
@@ -197,12 +198,12 @@ class Session : public Handle<lugha_session> {
     explicit Session(const std::optional<Model> &lm = {}, const SessionOptions &options = {}, Watch watch = {})
         : Handle(make<lugha_session>(lugha_session_new, lm ? lm->get() : nullptr, &options, watch)) {}
 
-    void observe(const std::string &sentences) { call(lugha_session_observe, get(), detail::text(sentences)); }
-    void set_topic_text(const std::string &sentences) {
-        call(lugha_session_set_topic_text, get(), detail::text(sentences));
+    void observe(std::string_view sentences) { call(lugha_session_observe, get(), sentences.data(), sentences.size()); }
+    void set_topic_text(std::string_view sentences) {
+        call(lugha_session_set_topic_text, get(), sentences.data(), sentences.size());
     }
     // A phrase a line, with an optional weight after a tab.
-    void set_hot_words(std::string_view list, float weight = 1) {
+    void set_hot_words(std::string_view list, double weight = 1) {
         call(lugha_session_set_hot_words, get(), list.data(), list.size(), weight);
     }
     void reset() { call(lugha_session_reset, get()); }

@@ -18,17 +18,15 @@ class Translator : public Handle<lugha_translator> {
         return Result(make<lugha_result>(lugha_translator_translate, get(), detail::texts(sources).data(), nullptr,
                                          sources.size(), watch));
     }
-    void adapt(Session &session, Watch watch = {}) { call(lugha_translator_adapt, get(), session.get(), watch); }
+    void adapt(Session &session, Watch watch = {}) { call(lugha_translator_set_session, get(), session.get(), watch); }
     void load_settings(const std::string &path) { call(lugha_translator_load_settings, get(), detail::text(path)); }
 };
 
 // Whisper or wav2vec2.
 class SpeechModel : public Handle<lugha_speech_model> {
   public:
-    // `language` chooses the adapter of an MMS model.
-    explicit SpeechModel(const std::string &path, const OpenOptions &options = {}, const char *language = nullptr,
-                         Watch watch = {})
-        : Handle(make<lugha_speech_model>(lugha_speech_model_open, detail::text(path), language, &options, watch)) {}
+    explicit SpeechModel(const std::string &path, const OpenOptions &options = {}, Watch watch = {})
+        : Handle(make<lugha_speech_model>(lugha_speech_model_open, detail::text(path), &options, watch)) {}
 };
 
 // What was heard. `->` reaches the fields of lugha_transcript.
@@ -38,7 +36,7 @@ class Transcript : public Handle<lugha_transcript> {
 
     const lugha_transcript *operator->() const noexcept { return get(); }
     std::string text() const { return get()->text; }
-    Span<lugha_timed_word> words() const & noexcept { return {get()->words, get()->word_count}; }
+    Span<lugha_word> words() const & noexcept { return {get()->words, get()->word_count}; }
     Span<lugha_segment> segments() const & noexcept { return {get()->segments, get()->segment_count}; }
     void words() const && = delete;
     void segments() const && = delete;
@@ -65,16 +63,16 @@ class Transcriber : public Handle<lugha_transcriber> {
     Transcript transcribe(const std::vector<float> &samples, std::uint32_t rate, Watch watch = {}) {
         return transcribe(lugha_audio{LUGHA_AUDIO_F32, samples.data(), samples.size(), rate, 1}, watch);
     }
-    void adapt(Session &session, Watch watch = {}) { call(lugha_transcriber_adapt, get(), session.get(), watch); }
+    void adapt(Session &session, Watch watch = {}) { call(lugha_transcriber_set_session, get(), session.get(), watch); }
     void load_settings(const std::string &path) { call(lugha_transcriber_load_settings, get(), detail::text(path)); }
 };
 
 class Rescorer : public Handle<lugha_rescorer> {
   public:
     explicit Rescorer(const std::optional<Model> &lm, const RescorerOptions &options = {},
-                      const std::optional<Model> &old_lm = {})
+                      const std::optional<Model> &old_lm = {}, Watch watch = {})
         : Handle(make<lugha_rescorer>(lugha_rescorer_new, lm ? lm->get() : nullptr, old_lm ? old_lm->get() : nullptr,
-                                      &options)) {}
+                                      &options, watch)) {}
 
     // Lattices are written to `output` too, if that is not null.
     Result rescore(const FirstPass &files, const char *output = nullptr, Watch watch = {}) {

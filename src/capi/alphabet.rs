@@ -2,14 +2,15 @@
 
 use std::ffi::c_char;
 
-use super::arguments::{file_path, lines_in, optional_text, read_options, required, texts, write_options};
+use super::arguments::{file_path, lines_in, optional_text, required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::{LUGHA_NO_TOKEN, lugha_token};
+use super::options::{choice, init, read_options};
 use crate::base::Result;
 use crate::engine::decode::Lexicon;
 use crate::text::Lines;
-use crate::text::alphabet::{Alphabet, AlphabetOptions};
+use crate::text::alphabet::{Alphabet, AlphabetOptions, Convention};
 
 /// The tokens of a CTC model, one for each column of its output.
 pub struct lugha_alphabet {
@@ -21,7 +22,37 @@ pub struct lugha_lexicon {
     pub(super) lexicon: Lexicon,
 }
 
-/// Overrides what an alphabet works out from its tokens' names. Each default is NULL.
+/// How an alphabet's tokens mark the bounds of words.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum lugha_convention {
+    /// Whichever their names suggest.
+    LUGHA_CONVENTION_DEFAULT = 0,
+    /// One token separates words: `t h e | e n d`.
+    LUGHA_CONVENTION_CHARACTERS = 1,
+    /// U+2581 opens a word.
+    LUGHA_CONVENTION_SENTENCEPIECE = 2,
+    /// Each character stands for a byte, as in GPT-2.
+    LUGHA_CONVENTION_BYTE_LEVEL = 3,
+    /// `##` continues a word: `the en ##d`.
+    LUGHA_CONVENTION_WORDPIECE = 4,
+    /// `@@` says that the word goes on: `the en@@ d`.
+    LUGHA_CONVENTION_SUBWORD_NMT = 5,
+    /// `</w>` closes a word: `the</w> en d</w>`.
+    LUGHA_CONVENTION_END_OF_WORD = 6,
+}
+
+const CONVENTIONS: [Option<Convention>; 7] = [
+    None,
+    Some(Convention::Characters),
+    Some(Convention::SentencePiece),
+    Some(Convention::ByteLevel),
+    Some(Convention::WordPiece),
+    Some(Convention::SubwordNmt),
+    Some(Convention::EndOfWord),
+];
+
+/// Overrides what an alphabet works out from its tokens' names. Each default is 0 or NULL.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct lugha_alphabet_options {
@@ -32,8 +63,8 @@ pub struct lugha_alphabet_options {
     pub blank: *const c_char,
     /// The name of the token that separates words.
     pub separator: *const c_char,
-    /// "characters", "sentencepiece", "byte-level", "wordpiece", "subword-nmt" or "end-of-word".
-    pub convention: *const c_char,
+    /// A `lugha_convention`.
+    pub convention: u32,
     /// Names of tokens that spell nothing, besides those in angle or square brackets.
     pub control: *const *const c_char,
     /// Their number.
@@ -47,7 +78,7 @@ unsafe fn alphabet_options(options: *const lugha_alphabet_options) -> Result<Alp
         Ok(AlphabetOptions {
             blank: optional_text(given.blank, "blank")?.map(str::parse).transpose()?,
             separator: optional_text(given.separator, "separator")?.map(String::from),
-            convention: optional_text(given.convention, "convention")?.map(str::parse).transpose()?,
+            convention: choice(given.convention, &CONVENTIONS, "lugha_convention")?,
             control: texts(given.control, given.control_count, "control")?.into_iter().map(String::from).collect(),
         })
     }
@@ -57,7 +88,7 @@ unsafe fn alphabet_options(options: *const lugha_alphabet_options) -> Result<Alp
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_alphabet_options_init(options: *mut lugha_alphabet_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_alphabet_options::default()) }
+    unsafe { init(options, size) }
 }
 
 /// Reads one token a line, Kaldi's "token id" lines, a `vocab.json` or a JSON array.
@@ -76,7 +107,7 @@ pub unsafe extern "C" fn lugha_alphabet_open(
     }
 }
 
-/// Takes the tokens' names in the order of their columns.
+/// Makes an alphabet of `count` tokens' names, in the order of their columns.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_alphabet_new(
     tokens: *const *const c_char,
@@ -97,7 +128,7 @@ pub unsafe extern "C" fn lugha_alphabet_new(
 
 /// The number of columns in a frame, the blank included.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_alphabet_size(alphabet: *const lugha_alphabet) -> usize {
+pub unsafe extern "C" fn lugha_alphabet_columns(alphabet: *const lugha_alphabet) -> usize {
     // SAFETY: the ABI's contract.
     unsafe { alphabet.as_ref() }.map_or(0, |handle| handle.alphabet.len())
 }
@@ -135,7 +166,7 @@ pub unsafe extern "C" fn lugha_lexicon_open(
 
 /// As `lugha_lexicon_open`, from `length` bytes of text in memory.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_lexicon_new(
+pub unsafe extern "C" fn lugha_lexicon_open_text(
     text: *const c_char,
     length: usize,
     alphabet: *const lugha_alphabet,

@@ -1,6 +1,5 @@
 //! Turns C's pointers into checked Rust values. Callers vouch for the ABI's contract; null is always checked.
 
-use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
 use std::path::{Path, PathBuf};
 
@@ -9,10 +8,7 @@ use super::guard::{Failure, Outcome};
 use crate::base::{Error, Input, Result};
 use crate::text::Lines;
 
-/// No struct of options will ever be larger, so a larger size was never set.
-const OPTIONS_LIMIT: usize = 4096;
-
-fn null(name: &str) -> Error {
+pub(super) fn null(name: &str) -> Error {
     Error::invalid(format!("`{name}` is NULL"))
 }
 
@@ -60,12 +56,10 @@ pub(super) unsafe fn array_mut<'a, T>(pointer: *mut T, len: usize, name: &str) -
     Ok(unsafe { std::slice::from_raw_parts_mut(pointer, len) })
 }
 
-/// An array of states to be read, copied if the caller wants it overwritten through `output`.
-pub(super) unsafe fn states<'a, T: Clone>(from: *const T, output: *const T, len: usize) -> Result<Cow<'a, [T]>> {
+/// As [`array`], but null stands for none.
+pub(super) unsafe fn optional_array<'a, T>(pointer: *const T, len: usize, name: &str) -> Result<Option<&'a [T]>> {
     // SAFETY: the ABI's contract.
-    let states = unsafe { array(from, len, "from") }?;
-    let overlaps = from.addr().abs_diff(output.addr()) < size_of_val(states);
-    Ok(if overlaps { Cow::Owned(states.to_vec()) } else { Cow::Borrowed(states) })
+    (!pointer.is_null()).then(|| unsafe { array(pointer, len, name) }).transpose()
 }
 
 /// The number of items in a matrix.
@@ -81,17 +75,27 @@ pub(super) fn frame_area(frames: usize, columns: usize) -> Result<usize> {
     area(frames, columns)
 }
 
+fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str> {
+    str::from_utf8(bytes)
+        .map_err(|cause| Error::invalid(format!("byte {} of `{name}` is not UTF-8", cause.valid_up_to() + 1)))
+}
+
 /// A UTF-8 string, or `None` for null.
 pub(super) unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {
     // SAFETY: the ABI's contract.
-    let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str()).transpose();
-    text.map_err(|cause| Error::invalid(format!("byte {} of `{name}` is not UTF-8", cause.valid_up_to() + 1)))
+    (!pointer.is_null()).then(|| utf8(unsafe { CStr::from_ptr(pointer) }.to_bytes(), name)).transpose()
 }
 
 /// A UTF-8 string.
 pub(super) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
     // SAFETY: the ABI's contract.
     unsafe { optional_text(pointer, name) }?.ok_or_else(|| null(name))
+}
+
+/// `len` bytes of UTF-8.
+pub(super) unsafe fn counted_text<'a>(pointer: *const c_char, len: usize, name: &str) -> Result<&'a str> {
+    // SAFETY: the ABI's contract.
+    utf8(unsafe { array(pointer.cast(), len, name) }?, name)
 }
 
 /// An array of UTF-8 strings.
@@ -113,6 +117,12 @@ pub(super) unsafe fn file_path<'a>(pointer: *const c_char, name: &str) -> Result
     }
     // SAFETY: the ABI's contract.
     unsafe { text(pointer, name) }.map(Path::new)
+}
+
+/// A path, or `None` for null.
+pub(super) unsafe fn optional_path<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a Path>> {
+    // SAFETY: the ABI's contract.
+    (!pointer.is_null()).then(|| unsafe { file_path(pointer, name) }).transpose()
 }
 
 /// An array of paths.
@@ -154,57 +164,4 @@ pub(super) unsafe fn deliver<T: Copy>(items: &[T], buffer: *mut T, capacity: usi
         array_mut(buffer, items.len(), "the buffer")?.copy_from_slice(items);
     }
     Ok(())
-}
-
-/// Writes the first `size` bytes of a size-first struct, with zeros for fields that this version lacks.
-///
-/// `T` is `repr(C)`, opens with its `usize` size, and has no padding.
-pub(super) unsafe fn write_options<T: Copy>(place: *mut T, size: usize, value: T) {
-    if place.is_null() || size < size_of::<usize>() {
-        return;
-    }
-    // SAFETY: the ABI's contract: `place` has `size` bytes.
-    unsafe {
-        place.cast::<u8>().write_bytes(0, size);
-        place.cast::<u8>().copy_from_nonoverlapping((&raw const value).cast(), size.min(size_of::<T>()));
-        place.cast::<usize>().write(size);
-    }
-}
-
-/// Reads a size-first struct, with defaults for what a shorter one lacks. Null means all defaults.
-///
-/// `T` is as for [`write_options`], and any bytes are a valid `T`.
-pub(super) unsafe fn read_options<T: Copy + Default>(given: *const T) -> Result<T> {
-    let mut options = T::default();
-    if given.is_null() {
-        return Ok(options);
-    }
-    let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
-    // SAFETY: the ABI's contract: `given` has as many bytes as its first field says.
-    unsafe {
-        let size = given.cast::<usize>().read();
-        if !(size_of::<usize>()..=OPTIONS_LIMIT).contains(&size) || !size.is_multiple_of(size_of::<u32>()) {
-            return Err(Error::invalid(format!("the {name} has the size {size}; set it up with {name}_init")));
-        }
-        let known = size.min(size_of::<T>());
-        if std::slice::from_raw_parts(given.cast::<u8>().add(known), size - known).iter().any(|&byte| byte != 0) {
-            return Err(Error::unsupported(format!("the {name} sets a field that needs a newer version of Lugha")));
-        }
-        (&raw mut options).cast::<u8>().copy_from_nonoverlapping(given.cast(), known);
-    }
-    Ok(options)
-}
-
-/// Fails if a field that is kept for a later version is set.
-pub(super) fn check_reserved(value: u32) -> Result<()> {
-    if value == 0 {
-        Ok(())
-    } else {
-        Err(Error::unsupported("the options set a field that needs a newer version of Lugha"))
-    }
-}
-
-/// The choice numbered `value` of a C enumeration that counts from zero.
-pub(super) fn choice<T: Copy>(value: u32, choices: &[T], name: &str) -> Result<T> {
-    choices.get(value as usize).copied().ok_or_else(|| Error::invalid(format!("{value} is not a {name}")))
 }

@@ -3,20 +3,19 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use super::arguments::{
-    check_not_read, choice, file_path, file_paths, lines_in, read_options, required, text, write_options,
-};
+use super::arguments::{self, check_not_read, file_path, file_paths, lines_in, required};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
+use super::options::{choice, init, read_options};
 use crate::classes::{InduceOptions, Members, Method, Text, induce};
 use crate::engine::classes::replace_members;
 use crate::text::Lines;
 
 /// What makes words belong to one class.
 #[repr(C)]
-pub enum lugha_class_method {
+pub enum lugha_classes_method {
     /// They make a bigram model of the classes likeliest.
     LUGHA_CLASSES_EXCHANGE = 0,
     /// A maximum-entropy model confuses them, given their substrings.
@@ -38,6 +37,8 @@ const METHODS: [Method; 5] =
 pub struct lugha_classes_options {
     /// Set by `lugha_classes_options_init`.
     pub size: usize,
+    /// Default: 1. The classes do not depend on it.
+    pub threads: usize,
     /// How many. Default: 0, for a number that suits the method and the text.
     pub classes: usize,
     /// The most passes of the exchange algorithm, or the rounds of iterative scaling. Default: 30.
@@ -46,20 +47,18 @@ pub struct lugha_classes_options {
     pub neighbours: usize,
     /// How many links a cluster reaches from its centre. Default: 2.
     pub depth: usize,
-    /// Default: 1. The classes do not depend on it.
-    pub threads: usize,
-    /// A `lugha_class_method`. Default: `LUGHA_CLASSES_EXCHANGE`.
+    /// A `lugha_classes_method`. Default: `LUGHA_CLASSES_EXCHANGE`.
     pub method: u32,
     /// From 0 to 10: how much the exchange algorithm also heeds how words start and end. Default: 1.
-    pub spelling_weight: f32,
+    pub spelling_weight: f64,
     /// Decides random classes. Default: 1.
     pub seed: u64,
 }
 
 impl Default for lugha_classes_options {
     fn default() -> Self {
-        let InduceOptions { iterations, neighbours, depth, seed, threads, .. } = InduceOptions::default();
-        let spelling_weight = InduceOptions::default().spelling_weight as f32;
+        let InduceOptions { spelling_weight, iterations, neighbours, depth, seed, threads, .. } =
+            InduceOptions::default();
         Self { size: 0, classes: 0, iterations, neighbours, depth, threads, method: 0, spelling_weight, seed }
     }
 }
@@ -68,7 +67,7 @@ impl Default for lugha_classes_options {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_classes_options_init(options: *mut lugha_classes_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_classes_options::default()) }
+    unsafe { init(options, size) }
 }
 
 /// Puts each word of `count` text files in a class, and writes lines of WORD, a tab and CLASS to the file `output`,
@@ -77,8 +76,8 @@ pub unsafe extern "C" fn lugha_classes_options_init(options: *mut lugha_classes_
 pub unsafe extern "C" fn lugha_classes_induce(
     paths: *const *const c_char,
     count: usize,
-    options: *const lugha_classes_options,
     output: *const c_char,
+    options: *const lugha_classes_options,
     monitor: *const lugha_monitor,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
@@ -88,10 +87,11 @@ pub unsafe extern "C" fn lugha_classes_induce(
             let (given, output, watch) = (read_options(options)?, file_path(output, "output")?, Watch::new(monitor)?);
             let paths = file_paths(paths, count)?;
             check_not_read(output, &paths)?;
-            let lugha_classes_options { iterations, neighbours, depth, seed, threads, .. } = given;
-            let (method, classes) =
-                (choice(given.method, &METHODS, "lugha_class_method")?, Some(given.classes).filter(|&count| count > 0));
-            let spelling_weight = given.spelling_weight.into();
+            let lugha_classes_options { spelling_weight, iterations, neighbours, depth, seed, threads, .. } = given;
+            let (method, classes) = (
+                choice(given.method, &METHODS, "lugha_classes_method")?,
+                Some(given.classes).filter(|&count| count > 0),
+            );
             let options =
                 InduceOptions { method, classes, iterations, spelling_weight, neighbours, depth, seed, threads };
             options.check()?;
@@ -102,13 +102,13 @@ pub unsafe extern "C" fn lugha_classes_induce(
 }
 
 /// Makes a model like `lm` in which the class called `name`, or else that word, has other members: the `length` bytes
-/// of `list`, a word or phrase a line, with an optional weight after a tab. `lm` may be a class model, a word n-gram,
+/// of `text`, a word or phrase a line, with an optional weight after a tab. `lm` may be a class model, a word n-gram,
 /// or a mixture or recipe of those. It does not change, and the two share their n-grams. Tokens are numbered anew.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_with_members(
     lm: *const lugha_model,
     name: *const c_char,
-    list: *const c_char,
+    text: *const c_char,
     length: usize,
     monitor: *const lugha_monitor,
     model: *mut *mut lugha_model,
@@ -118,8 +118,8 @@ pub unsafe extern "C" fn lugha_model_with_members(
     unsafe {
         lugha_model::create(model, error, || {
             let mut lms = [Arc::clone(required(lm, "lm")?.model())];
-            let members = Members::read(lines_in(list, length, "the members")?)?;
-            replace_members(&mut lms, text(name, "name")?, &members, &*Watch::new(monitor)?)?;
+            let members = Members::read(lines_in(text, length, "the members")?)?;
+            replace_members(&mut lms, arguments::text(name, "name")?, &members, &*Watch::new(monitor)?)?;
             let [filled] = lms;
             Ok(filled)
         })

@@ -4,21 +4,17 @@ use std::ffi::c_char;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::alphabet::{lugha_alphabet, lugha_lexicon};
-use super::arguments::{
-    array, check_reserved, file_path, frame_area, put, read_options, required, texts, write_options,
-};
+use super::arguments::{array, file_path, frame_area, put, required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Outcome};
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
+use super::options::{LUGHA_MAX_LMS, LUGHA_UNSET, count, fill, init, lm_weights, number, read_options};
 use super::result::lugha_result;
 use super::session::lugha_session;
-use crate::base::{Error, Result, try_filled};
+use crate::base::{Result, try_filled};
 use crate::engine::decode::{self, Decoder, Settings};
 use crate::engine::emissions::Emissions;
-
-/// The most language models that one decoder takes.
-pub const LUGHA_MAX_LMS: usize = 8;
 
 /// CTC prefix beam search, with any language models. Any number of threads may decode with it.
 pub struct lugha_decoder {
@@ -27,74 +23,80 @@ pub struct lugha_decoder {
     lm_count: usize,
 }
 
-/// The settings of a decoder, as `lugha decode` has them.
+/// The settings of a decoder, as `lugha decode` has them. All start unset.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct lugha_decoder_options {
     /// Set by `lugha_decoder_options_init`.
     pub size: usize,
     /// The most hypotheses that live on after a frame.
-    pub beam: usize,
+    pub beam: i32,
     /// Hypotheses to give for each utterance.
-    pub n_best: usize,
+    pub n_best: i32,
     /// The number of frames after which the best hypothesis's past is final.
-    pub max_delay: usize,
-    /// The weight of each language model, in the order in which they were given. Default: NaN, which
-    /// stands for an equal share of the weight that one model alone would get.
-    pub lm_weights: [f32; LUGHA_MAX_LMS],
-    /// A hypothesis that falls this far below the best is dropped.
-    pub beam_threshold: f32,
-    /// A token that falls this far below its frame's best is not tried.
-    pub token_threshold: f32,
+    pub max_delay: i32,
+    /// The weight of each language model, in the order in which they were given. Unset, each gets an equal share of
+    /// the weight that one model alone would get.
+    pub lm_weights: [f64; LUGHA_MAX_LMS],
     /// Added for each word, if there is a language model.
-    pub word_bonus: f32,
+    pub word_bonus: f64,
     /// Charged for a run of words that a word-level language model lacks.
-    pub unknown_penalty: f32,
+    pub unknown_penalty: f64,
     /// How fast that charge grows with the word's spelling.
-    pub spelling_weight: f32,
-    /// Must be 0.
-    pub reserved: u32,
+    pub spelling_weight: f64,
+    /// A hypothesis that falls this far below the best is dropped.
+    pub beam_threshold: f64,
+    /// A token that falls this far below its frame's best is not tried.
+    pub token_threshold: f64,
 }
 
 impl Default for lugha_decoder_options {
     fn default() -> Self {
-        Self::of(&Settings::default(), 0)
+        Self {
+            size: 0,
+            beam: LUGHA_UNSET,
+            n_best: LUGHA_UNSET,
+            max_delay: LUGHA_UNSET,
+            lm_weights: [f64::NAN; LUGHA_MAX_LMS],
+            word_bonus: f64::NAN,
+            unknown_penalty: f64::NAN,
+            spelling_weight: f64::NAN,
+            beam_threshold: f64::NAN,
+            token_threshold: f64::NAN,
+        }
     }
 }
 
 impl lugha_decoder_options {
     fn of(settings: &Settings, lm_count: usize) -> Self {
-        let weights = settings.weights(lm_count);
+        let (weights, count) = (settings.weights(lm_count), |count: usize| count.try_into().unwrap_or(i32::MAX));
         Self {
             size: 0,
-            beam: settings.beam,
-            n_best: settings.n_best,
-            max_delay: settings.max_delay,
-            lm_weights: std::array::from_fn(|lm| weights.get(lm).copied().unwrap_or(f32::NAN)),
-            beam_threshold: settings.beam_threshold,
-            token_threshold: settings.token_threshold,
-            word_bonus: settings.word_bonus,
-            unknown_penalty: settings.unknown_penalty,
-            spelling_weight: settings.spelling_weight,
-            reserved: 0,
+            beam: count(settings.beam),
+            n_best: count(settings.n_best),
+            max_delay: count(settings.max_delay),
+            lm_weights: std::array::from_fn(|lm| weights.get(lm).map_or(f64::NAN, |&weight| weight.into())),
+            word_bonus: settings.word_bonus.into(),
+            unknown_penalty: settings.unknown_penalty.into(),
+            spelling_weight: settings.spelling_weight.into(),
+            beam_threshold: settings.beam_threshold.into(),
+            token_threshold: settings.token_threshold.into(),
         }
     }
 
     fn settings(&self, lm_count: usize) -> Result<Settings> {
-        check_reserved(self.reserved)?;
-        let too_many = || Error::invalid(format!("a decoder takes {LUGHA_MAX_LMS} language models, not {lm_count}"));
-        let given = self.lm_weights.get(..lm_count).ok_or_else(too_many)?.iter();
-        let given = given.zip(Settings::default().weights(lm_count));
+        let usual = Settings::default();
+        let weights = lm_weights(&self.lm_weights, lm_count)?.into_iter().zip(usual.weights(lm_count));
         Ok(Settings {
-            beam: self.beam,
-            n_best: self.n_best,
-            max_delay: self.max_delay,
-            lm_weights: given.map(|(&weight, default)| if weight.is_nan() { default } else { weight }).collect(),
-            beam_threshold: self.beam_threshold,
-            token_threshold: self.token_threshold,
-            word_bonus: self.word_bonus,
-            unknown_penalty: self.unknown_penalty,
-            spelling_weight: self.spelling_weight,
+            beam: count(self.beam, "beam")?.unwrap_or(usual.beam),
+            n_best: count(self.n_best, "n_best")?.unwrap_or(usual.n_best),
+            max_delay: count(self.max_delay, "max_delay")?.unwrap_or(usual.max_delay),
+            lm_weights: weights.map(|(given, usual)| given.unwrap_or(usual)).collect(),
+            word_bonus: number(self.word_bonus).unwrap_or(usual.word_bonus),
+            unknown_penalty: number(self.unknown_penalty).unwrap_or(usual.unknown_penalty),
+            spelling_weight: number(self.spelling_weight).unwrap_or(usual.spelling_weight),
+            beam_threshold: number(self.beam_threshold).unwrap_or(usual.beam_threshold),
+            token_threshold: number(self.token_threshold).unwrap_or(usual.token_threshold),
         })
     }
 }
@@ -129,7 +131,7 @@ unsafe fn utterances<'a>(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_decoder_options_init(options: *mut lugha_decoder_options, size: usize) {
     // SAFETY: the ABI's contract.
-    guard::or((), || unsafe { write_options(options, size, lugha_decoder_options::default()) });
+    unsafe { init(options, size) }
 }
 
 /// Makes a decoder with `lm_count` language models of any kind, perhaps none. With a NULL `lexicon`,
@@ -161,7 +163,7 @@ pub unsafe extern "C" fn lugha_decoder_new(
 /// before each utterance. The session must be of one of the decoder's language models, or of none if it has none.
 /// Hot words that the tokens cannot spell are named in a warning.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_decoder_adapt(
+pub unsafe extern "C" fn lugha_decoder_with_session(
     decoder: *const lugha_decoder,
     session: *mut lugha_session,
     monitor: *const lugha_monitor,
@@ -217,8 +219,8 @@ pub unsafe extern "C" fn lugha_decoder_decode_batch(
     }
 }
 
-/// Changes the weights to those that make the fewest word errors against `references`. It stores the
-/// word error rates `before` and `after`, in percent; either may be NULL.
+/// Takes on the weights with the fewest word errors against `references`. It stores the `baseline` error rate under
+/// the old weights and the `tuned` one, in percent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_decoder_tune(
     decoder: *mut lugha_decoder,
@@ -229,8 +231,8 @@ pub unsafe extern "C" fn lugha_decoder_tune(
     columns: usize,
     threads: usize,
     monitor: *const lugha_monitor,
-    before: *mut f64,
-    after: *mut f64,
+    baseline: *mut f64,
+    tuned: *mut f64,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
@@ -244,15 +246,15 @@ pub unsafe extern "C" fn lugha_decoder_tune(
             };
             let all = utterances(values, frames, count, columns)?.into_iter().map(copy).collect::<Result<Vec<_>>>()?;
             let pairs: Vec<_> = all.iter().zip(texts(references, count, "references")?).collect();
-            let tuned = decode::tune(&handle.get(), &pairs, threads, &watch)?;
-            put(before, tuned.before.percent());
-            put(after, tuned.after.percent());
-            handle.set(&tuned.settings)
+            let found = decode::tune(&handle.get(), &pairs, threads, &watch)?;
+            put(baseline, found.before.percent());
+            put(tuned, found.after.percent());
+            handle.set(&found.settings)
         })
     }
 }
 
-/// Fills `options`, which is `size` bytes long, with the present settings.
+/// Fills `options`, which is `size` bytes long, with the present settings. None is unset.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_decoder_get_options(
     decoder: *const lugha_decoder,
@@ -264,8 +266,7 @@ pub unsafe extern "C" fn lugha_decoder_get_options(
     unsafe {
         guard::call(error, || {
             let handle = required(decoder, "decoder")?;
-            write_options(options, size, lugha_decoder_options::of(handle.get().settings(), handle.lm_count));
-            Ok(())
+            Ok(fill(options, size, lugha_decoder_options::of(handle.get().settings(), handle.lm_count))?)
         })
     }
 }
@@ -286,7 +287,7 @@ pub unsafe extern "C" fn lugha_decoder_set_options(
     }
 }
 
-/// Changes the settings to those of a file that `lugha tune decode` wrote.
+/// Takes on the settings in a file that `lugha tune decode` wrote, and keeps those that it lacks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_decoder_load_settings(
     decoder: *mut lugha_decoder,
@@ -294,7 +295,12 @@ pub unsafe extern "C" fn lugha_decoder_load_settings(
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
-    unsafe { guard::call(error, || required(decoder, "decoder")?.set(&Settings::read(file_path(path, "path")?)?)) }
+    unsafe {
+        guard::call(error, || {
+            let handle = required(decoder, "decoder")?;
+            handle.set(&handle.get().settings().read_over(file_path(path, "path")?)?)
+        })
+    }
 }
 
 /// Writes the settings, for `lugha_decoder_load_settings` or `--settings`.

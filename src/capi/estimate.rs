@@ -4,12 +4,13 @@ use std::ffi::c_char;
 use std::ptr::null;
 use std::sync::Arc;
 
-use super::arguments::{array, check_not_read, file_path, file_paths, lines_in, read_options, texts, write_options};
+use super::arguments::{array, check_not_read, file_path, file_paths, lines_in, optional_path, texts};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Outcome};
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
-use super::ngram::layout_of;
+use super::options::{init, read_options};
+use super::rework::layout_of;
 use crate::base::{Error, Result};
 use crate::classes::Classes;
 use crate::engine;
@@ -23,10 +24,10 @@ use crate::text::{Lines, Segmenter};
 pub struct lugha_estimate_options {
     /// Set by `lugha_estimate_options_init`.
     pub size: usize,
+    /// Default: 1. The model does not depend on it.
+    pub threads: usize,
     /// The length of the longest n-grams. Default: 4.
     pub order: usize,
-    /// Default: 1.
-    pub threads: usize,
     /// For each order from 1, the count at or below which n-grams are dropped. The last also serves
     /// for higher orders. Default: NULL, which keeps all.
     pub prune: *const u64,
@@ -40,6 +41,8 @@ pub struct lugha_estimate_options {
     pub vocabulary_size: usize,
     /// The path of a tokeniser that cuts the text, or "characters". The model keeps it. Default: NULL, for words.
     pub tokenizer: *const c_char,
+    /// The path of a file of word classes, which makes the model one over those. Default: NULL.
+    pub classes: *const c_char,
     /// The folder for what does not fit in memory. Default: NULL, for the system's temporary folder, or /var/tmp
     /// if that is held in memory.
     pub temporary_folder: *const c_char,
@@ -49,8 +52,6 @@ pub struct lugha_estimate_options {
     pub bits: u32,
     /// The memory to keep to, in bytes. It changes no result. Default: 0, for three quarters of what is available.
     pub memory: u64,
-    /// The path of a file of word classes, which makes the model one over those. Default: NULL.
-    pub classes: *const c_char,
 }
 
 impl Default for lugha_estimate_options {
@@ -79,17 +80,16 @@ unsafe fn estimate_options(options: *const lugha_estimate_options) -> Result<Est
     // SAFETY: the ABI's contract.
     unsafe {
         let given = read_options(options)?;
-        let path = |pointer: *const c_char, name| (!pointer.is_null()).then(|| file_path(pointer, name)).transpose();
         let words = texts(given.vocabulary, given.vocabulary_count, "vocabulary")?;
         Ok(EstimateOptions {
             order: given.order,
             prune: array(given.prune, given.prune_count, "prune")?.to_vec(),
             vocabulary: (!given.vocabulary.is_null()).then(|| words.into_iter().map(String::from).collect()),
             vocabulary_size: Some(given.vocabulary_size).filter(|&size| size > 0),
-            segmenter: path(given.tokenizer, "tokenizer")?.map(Segmenter::open).transpose()?,
+            segmenter: optional_path(given.tokenizer, "tokenizer")?.map(Segmenter::open).transpose()?,
             layout: layout_of(given.layout, given.bits)?,
             memory: Some(given.memory).filter(|&bytes| bytes > 0),
-            temporary_folder: path(given.temporary_folder, "temporary_folder")?.map(Into::into),
+            temporary_folder: optional_path(given.temporary_folder, "temporary_folder")?.map(Into::into),
             threads: given.threads,
         })
     }
@@ -125,10 +125,10 @@ unsafe fn counting_options(options: *const lugha_estimate_options) -> Result<Est
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_estimate_options_init(options: *mut lugha_estimate_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_estimate_options::default()) }
+    unsafe { init(options, size) }
 }
 
-/// Estimates an interpolated modified Kneser-Ney model from files with one sentence a line.
+/// Estimates an interpolated modified Kneser-Ney model from `count` files with one sentence a line.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_estimate(
     paths: *const *const c_char,
@@ -166,8 +166,8 @@ pub unsafe extern "C" fn lugha_model_estimate_text(
 pub unsafe extern "C" fn lugha_counts_write(
     paths: *const *const c_char,
     count: usize,
-    options: *const lugha_estimate_options,
     output: *const c_char,
+    options: *const lugha_estimate_options,
     monitor: *const lugha_monitor,
     error: *mut *mut lugha_error,
 ) -> lugha_status {

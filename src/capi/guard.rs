@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, MutexGuard, Once, TryLockError};
 
@@ -117,19 +118,40 @@ pub(super) unsafe fn free<T>(handle: *mut T) {
 }
 
 /// The mutable inside of a handle. A panic poisons it, and two calls at once are refused.
-pub(super) struct Exclusive<T>(Mutex<T>);
+pub(super) struct Exclusive<T> {
+    value: ManuallyDrop<Mutex<T>>,
+    /// The process that has its threads, if it may have any. A forked child would wait for them for ever.
+    process: Option<u32>,
+}
 
 impl<T> Exclusive<T> {
-    pub fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+    /// For a `value` that was told to use so many `threads`.
+    pub fn new(value: T, threads: usize) -> Self {
+        Self { value: ManuallyDrop::new(Mutex::new(value)), process: (threads != 1).then(std::process::id) }
+    }
+
+    fn has_lost_threads(&self) -> bool {
+        self.process.is_some_and(|process| process != std::process::id())
     }
 
     pub fn enter(&self) -> Outcome<MutexGuard<'_, T>> {
-        self.0.try_lock().map_err(|refusal| match refusal {
+        if self.has_lost_threads() {
+            return Err(Error::unsupported("threads do not survive a fork; make this handle in the child").into());
+        }
+        self.value.try_lock().map_err(|refusal| match refusal {
             TryLockError::Poisoned(_) => {
                 Failure(lugha_status::LUGHA_POISONED, "an earlier fault left this handle unusable; free it".into())
             }
             TryLockError::WouldBlock => Error::invalid("this handle is in use by another call").into(),
         })
+    }
+}
+
+impl<T> Drop for Exclusive<T> {
+    fn drop(&mut self) {
+        if !self.has_lost_threads() {
+            // SAFETY: the value is dropped here alone, and is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.value) };
+        }
     }
 }

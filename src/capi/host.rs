@@ -1,12 +1,14 @@
 //! Host models: a table of C callbacks as a [`Model`].
 
 use std::ffi::{c_char, c_int, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::arguments::{read_options, required, texts, write_options};
+use super::arguments::{required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::host_scorer::HostScorer;
 use super::model::{LUGHA_NO_LIMIT, LUGHA_NO_TOKEN, lugha_model, lugha_token};
+use super::options::{init, read_options};
 use crate::base::{Device, Error, ErrorKind, Result};
 use crate::lm::{Info, Model, Scorer, ScorerOptions, check_batch};
 use crate::text::alphabet::{Alphabet, AlphabetOptions, Blank};
@@ -18,7 +20,7 @@ pub type lugha_host_state = u64;
 
 /// A model that the host computes, such as its own network. Callbacks return 0, or a code of their
 /// own that fails the call with `LUGHA_CALLBACK_FAILED`. Scores are natural logarithms; minus
-/// infinity forbids a token.
+/// infinity forbids a token. Callbacks may run on any thread.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct lugha_host_model {
@@ -108,7 +110,30 @@ pub(super) struct HostModel {
     /// Only its callbacks and their data are used once the model is made.
     pub table: lugha_host_model,
     info: Info,
-    turns: Option<Mutex<()>>,
+    turns: Option<Turns>,
+}
+
+/// A lock that its holder may take again, as when a callback calls the library or frees a handle.
+#[derive(Default)]
+struct Turns {
+    lock: Mutex<()>,
+    /// The address of a variable of the holder's thread, or zero. A thread can only find its own there by having put it.
+    holder: AtomicUsize,
+}
+
+impl Turns {
+    fn take(&self, work: impl FnOnce() -> c_int) -> c_int {
+        thread_local!(static MARK: u8 = const { 0 });
+        let thread = MARK.with(|mark| std::ptr::from_ref(mark).addr());
+        if self.holder.load(Ordering::Relaxed) == thread {
+            return work();
+        }
+        let _turn = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        self.holder.store(thread, Ordering::Relaxed);
+        let code = work();
+        self.holder.store(0, Ordering::Relaxed);
+        code
+    }
 }
 
 // SAFETY: the header says that callbacks may run on any thread, and `turns` keeps them apart unless the host allows more.
@@ -140,13 +165,17 @@ impl HostModel {
             max_length: (table.max_length != LUGHA_NO_LIMIT).then_some(table.max_length as usize),
             device: Device::Cpu,
         };
-        Ok(Self { table, info, turns: (table.concurrent == 0).then(Mutex::default) })
+        Ok(Self { table, info, turns: (table.concurrent == 0).then(Turns::default) })
     }
 
     /// Runs the callback called `name`, in its turn.
     pub fn call(&self, name: &str, callback: impl FnOnce(*mut c_void) -> c_int) -> Result<()> {
-        let _turn = self.turns.as_ref().map(|turns| turns.lock().unwrap_or_else(PoisonError::into_inner));
-        match callback(self.table.user_data) {
+        let work = || callback(self.table.user_data);
+        let code = match &self.turns {
+            Some(turns) => turns.take(work),
+            None => work(),
+        };
+        match code {
             0 => Ok(()),
             code => Err(Error::new(ErrorKind::Callback, format!("the host's `{name}` failed with the code {code}"))),
         }
@@ -192,7 +221,7 @@ impl Drop for HostModel {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_host_model_init(host: *mut lugha_host_model, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(host, size, lugha_host_model::default()) }
+    unsafe { init(host, size) }
 }
 
 /// Makes a model of the host's callbacks. It serves wherever a model is taken: as a decoder's

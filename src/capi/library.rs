@@ -2,9 +2,11 @@
 
 use std::ffi::c_char;
 
-use super::arguments::{deliver, text};
+use super::arguments::text;
 use super::error::{lugha_error, lugha_status};
 use super::guard;
+use super::options::fill;
+use crate::base::{Error, ErrorKind};
 use crate::engine;
 
 /// The number in the library's SONAME. Within it, the ABI only grows.
@@ -14,6 +16,8 @@ pub const LUGHA_ABI_VERSION: u32 = 1;
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct lugha_device {
+    /// Set by the call that fills it.
+    pub size: usize,
     /// What to give as `device` when opening a model: "cpu" or "cuda:N".
     pub id: [c_char; 24],
     /// The product's name, or the CPU's architecture.
@@ -57,24 +61,23 @@ pub unsafe extern "C" fn lugha_library_has_feature(name: *const c_char) -> bool 
     unsafe { text(name, "name") }.is_ok_and(|name| features.contains(&(name, true)))
 }
 
-/// Lists the CPU and then each GPU, and stores their `count`. It starts the CUDA driver if there is
-/// one, which a child that is forked afterwards cannot use.
+/// Fills `device`, which is `size` bytes long. Number 0 is the CPU, the GPUs follow, and past the last it gives
+/// `LUGHA_NOT_FOUND`. It starts the CUDA driver if there is one, which a child that is forked afterwards cannot use.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_library_devices(
-    devices: *mut lugha_device,
-    capacity: usize,
-    count: *mut usize,
+pub unsafe extern "C" fn lugha_library_device(
+    index: usize,
+    device: *mut lugha_device,
+    size: usize,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
-    let convert = |found: engine::DeviceInfo| lugha_device {
-        id: fixed(&found.device.to_string()),
-        name: fixed(&found.name),
-        memory: found.memory,
-    };
     // SAFETY: the ABI's contract.
     unsafe {
         guard::call(error, || {
-            deliver(&engine::devices().into_iter().map(convert).collect::<Vec<_>>(), devices, capacity, count)
+            let all = engine::devices();
+            let missing = || Error::new(ErrorKind::NotFound, format!("there is no device {index} among {}", all.len()));
+            let found = all.get(index).ok_or_else(missing)?;
+            let (id, name) = (fixed(&found.device.to_string()), fixed(&found.name));
+            Ok(fill(device, size, lugha_device { size, id, name, memory: found.memory })?)
         })
     }
 }

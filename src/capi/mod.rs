@@ -38,33 +38,41 @@ macro_rules! with_speech {
 mod arguments;
 mod guard;
 mod host_scorer;
+mod source;
+mod states;
 
 // The library, and what every call shares.
 pub mod error;
 pub mod library;
 pub mod monitor;
+pub mod options;
 
 // Making models.
 pub mod open;
 
-pub mod bridge;
-pub mod classes;
 pub mod estimate;
-pub mod host;
 pub mod rework;
+
+pub mod classes;
+pub mod compose;
+pub mod host;
 
 // Using them.
 pub mod model;
-pub mod ngram;
 pub mod score;
+
+pub mod ngram;
 pub mod scorer;
-pub mod session;
+
 pub mod topics;
+
+pub mod session;
 
 // Searches.
 pub mod alphabet;
-pub mod decoder;
 pub mod emissions;
+
+pub mod decoder;
 pub mod stream;
 pub mod translator_options;
 
@@ -73,5 +81,4 @@ pub mod translator;
 pub mod transcriber;
 
 pub mod rescorer;
-
 pub mod result;

@@ -8,13 +8,11 @@ use super::arguments::{array, c_string, deliver, optional_text, put, required, t
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Outcome};
 use super::host::HostModel;
-use super::open::lugha_precision;
 use crate::base::{Error, Result};
-use crate::compose::fusion;
 use crate::engine::classes::ClassLm;
 use crate::lm::{Model, check_batch};
 use crate::ngram::NgramModel;
-use crate::text::Units;
+use crate::text::{Units, Vocabulary};
 
 /// The number of a word or piece in a model's vocabulary.
 pub type lugha_token = u32;
@@ -26,7 +24,7 @@ pub const LUGHA_NO_TOKEN: lugha_token = 0xFFFF_FFFF;
 pub const LUGHA_NO_LIMIT: u32 = 0xFFFF_FFFF;
 
 /// A source of scores: an n-gram, a network, the host's callbacks or a combination. It never
-/// changes, any number of threads may share it, and it is counted.
+/// changes, and any number of threads may share it.
 pub struct lugha_model {
     model: Arc<dyn Model>,
     info: lugha_info,
@@ -52,7 +50,7 @@ pub struct lugha_info {
     pub vocabulary_size: usize,
     /// An n-gram's order; otherwise 0.
     pub order: usize,
-    /// The number of n-grams of each order, from 1 to `order`.
+    /// The number of n-grams of each order: `order` numbers, the unigrams' first.
     pub counts: *const u64,
     /// The token that ends a sentence.
     pub end: lugha_token,
@@ -62,8 +60,8 @@ pub struct lugha_info {
     pub context_length: u32,
     /// The most tokens that a history may have, or `LUGHA_NO_LIMIT`.
     pub max_length: u32,
-    /// A network's number format; otherwise `LUGHA_PRECISION_DEFAULT`.
-    pub precision: lugha_precision,
+    /// A network's `lugha_precision`; otherwise `LUGHA_PRECISION_DEFAULT`.
+    pub precision: u32,
     /// Whether tokens are words, and not characters or subwords.
     pub whole_words: bool,
     /// Whether every row of probabilities sums to one.
@@ -80,7 +78,8 @@ impl lugha_model {
         let any: &dyn Any = &*model;
         let ngram = any.downcast_ref::<NgramModel>();
         let network = with_networks!(crate::neural::Network::of(&model).map(|network| {
-            (c_string(network.family()), network.precision().map(Into::into).unwrap_or_default(), network.is_translator())
+            let precision = network.precision().map(super::open::lugha_precision::from).unwrap_or_default();
+            (c_string(network.family()), precision as u32, network.is_translator())
         }) => None);
         let kind = match () {
             () if ngram.is_some() => c"ngram",
@@ -145,9 +144,9 @@ impl lugha_model {
     }
 }
 
-/// Adds one to the model's count, and returns it. Each count needs its own `lugha_model_free`.
+/// Returns another handle of the same model, which needs its own `lugha_model_free`; NULL for NULL. Nothing is copied.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_model_retain(model: *const lugha_model) -> *mut lugha_model {
+pub unsafe extern "C" fn lugha_model_clone(model: *const lugha_model) -> *mut lugha_model {
     if !model.is_null() {
         // SAFETY: the ABI's contract: the handle came from `Arc::into_raw` and is alive.
         unsafe { Arc::increment_strong_count(model) };
@@ -155,7 +154,7 @@ pub unsafe extern "C" fn lugha_model_retain(model: *const lugha_model) -> *mut l
     model.cast_mut()
 }
 
-/// Takes one from the model's count. Its memory goes with the last thing that was made from it.
+/// Frees a handle. The model's memory goes with the last thing that was made from it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_free(model: *mut lugha_model) {
     if !model.is_null() {
@@ -171,7 +170,7 @@ pub unsafe extern "C" fn lugha_model_info(model: *const lugha_model) -> *const l
     unsafe { model.as_ref() }.map_or(std::ptr::null(), |model| &model.info)
 }
 
-/// The token of a word or piece of `length` bytes; the model's `unknown` if there is none.
+/// The token of a word or piece of `length` bytes; the model's `unknown` if there is none, and `LUGHA_NO_TOKEN` for NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_token(
     model: *const lugha_model,
@@ -199,14 +198,18 @@ pub unsafe extern "C" fn lugha_model_word(
     length: *mut usize,
 ) -> *const c_char {
     // SAFETY: the ABI's contract.
-    let handle = unsafe { model.as_ref() }.filter(|handle| (token as usize) < handle.info.vocabulary_size);
-    let word = guard::or(None, || Some(handle?.model.info().vocabulary().word(token)));
+    unsafe { word_of(model.as_ref().map(|handle| handle.model.info().vocabulary()), token, length) }
+}
+
+/// The body of an export that names a token.
+pub(super) unsafe fn word_of(vocabulary: Option<&Vocabulary>, token: lugha_token, length: *mut usize) -> *const c_char {
+    let word = guard::or(None, || vocabulary.filter(|all| (token as usize) < all.len()).map(|all| all.word(token)));
     // SAFETY: the ABI's contract.
     unsafe { put(length, word.map_or(0, <[u8]>::len)) };
     word.map_or(std::ptr::null(), |word| word.as_ptr().cast())
 }
 
-/// Turns a sentence into tokens, without start or end markers, and stores their `count`.
+/// Turns a sentence into `tokens`, without start or end markers, and stores their `count`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_encode(
     model: *const lugha_model,
@@ -274,25 +277,6 @@ pub unsafe extern "C" fn lugha_model_decode(
             let (info, tokens) = (required(model, "model")?.model.info(), array(tokens, count, "tokens")?);
             check_batch(0, &[], tokens, info.vocabulary().len())?;
             deliver(c_string(&info.tokenizer.decode(tokens)?).as_bytes_with_nul(), sentence.cast(), capacity, size)
-        })
-    }
-}
-
-/// Makes a model whose scores are the weighted sum of those of `models`, which share a vocabulary.
-/// Put a network first, so that the best tokens are found on its device.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_model_combine(
-    models: *const *mut lugha_model,
-    weights: *const f32,
-    count: usize,
-    model: *mut *mut lugha_model,
-    error: *mut *mut lugha_error,
-) -> lugha_status {
-    // SAFETY: the ABI's contract.
-    unsafe {
-        lugha_model::create(model, error, || {
-            let weights = array(weights, count, "weights")?.iter().copied();
-            Ok(fusion::log_linear(&lugha_model::all(models, count)?.into_iter().zip(weights).collect::<Vec<_>>())?)
         })
     }
 }

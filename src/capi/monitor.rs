@@ -4,8 +4,9 @@ use std::ffi::{c_char, c_void};
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::arguments::{c_string, read_options, write_options};
+use super::arguments::c_string;
 use super::guard;
+use super::options::{init, read_options};
 use crate::base::{Cancellation, Level, Monitor, Progress, Result};
 
 /// A flag that any thread may raise to stop the calls that watch it.
@@ -104,7 +105,7 @@ impl Drop for Watch {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_monitor_init(monitor: *mut lugha_monitor, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(monitor, size, lugha_monitor::default()) }
+    unsafe { init(monitor, size) }
 }
 
 /// Makes a cancellation that has not been raised.

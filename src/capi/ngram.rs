@@ -1,17 +1,17 @@
-//! The hot path: a host's own decoder steps an n-gram through plain states. And the layouts that it may have.
+//! The hot path: a host's own decoder steps an n-gram through plain states.
 
+use std::borrow::Cow;
 use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::arguments::{array, array_mut, choice, required, states};
+use super::arguments::{array, array_mut, required};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::{lugha_model, lugha_token};
-use super::monitor::{Watch, lugha_monitor};
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::lm::{Lookup, Model};
-use crate::ngram::{Layout, NgramModel, State};
+use crate::ngram::{NgramModel, State};
 
 /// An n-gram model, ready for look-ups that allocate nothing. Any number of threads may share it.
 pub struct lugha_ngram {
@@ -19,7 +19,8 @@ pub struct lugha_ngram {
 }
 
 /// As much of a history as can still matter. Copy, compare and hash it as plain bytes: states with
-/// equal bytes have equal futures. It has a meaning only for the model that made it.
+/// equal bytes have equal futures. Other bytes, such as another model's state, give a score that means
+/// nothing, but do no harm.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct lugha_ngram_state {
@@ -27,46 +28,12 @@ pub struct lugha_ngram_state {
     pub opaque: [u32; 6],
 }
 
-/// How a `.lugha` file stores its n-grams.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum lugha_layout {
-    /// Exact values in hash tables, for the quickest look-ups.
-    LUGHA_LAYOUT_FAST = 0,
-    /// A succinct trie with quantised values, about a fifth of the size.
-    LUGHA_LAYOUT_COMPACT = 1,
-}
-
-/// The layout that a `lugha_layout` and a number of `bits` stand for; zero bits means the default.
-pub(super) fn layout_of(layout: u32, bits: u32) -> Result<Layout> {
-    let layout = match choice(layout, &[Layout::Fast, Layout::COMPACT], "layout")? {
-        layout if bits == 0 => layout,
-        Layout::Fast => return Err(Error::invalid("bits must be 0 for the fast layout, whose values are exact")),
-        Layout::Compact { .. } => Layout::Compact { bits: bits.try_into().unwrap_or(u8::MAX) },
-    };
-    layout.check().map(|()| layout)
-}
-
-/// Makes a copy of an n-gram model in a `lugha_layout`, for use or for `lugha_model_save`. `bits` is the most in a
-/// value of the compact layout, from 4 to 16, or 0 for the default, 8. A KenLM trie converts, and its tokens then
-/// change; a KenLM probing file gives `LUGHA_UNSUPPORTED`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_model_with_layout(
-    model: *const lugha_model,
-    layout: u32,
-    bits: u32,
-    threads: usize,
-    monitor: *const lugha_monitor,
-    converted: *mut *mut lugha_model,
-    error: *mut *mut lugha_error,
-) -> lugha_status {
+/// An array of states to be read, copied if the caller wants it overwritten through `output`.
+unsafe fn states<'a, T: Clone>(from: *const T, output: *const T, len: usize) -> Result<Cow<'a, [T]>> {
     // SAFETY: the ABI's contract.
-    unsafe {
-        lugha_model::create(converted, error, || {
-            let (ngram, layout) = (required(model, "model")?.ngram()?, layout_of(layout, bits)?);
-            Ok(Arc::new(ngram.with_layout(layout, threads, &*Watch::new(monitor)?)?))
-        })
-    }
+    let states = unsafe { array(from, len, "from") }?;
+    let overlaps = from.addr().abs_diff(output.addr()) < size_of_val(states);
+    Ok(if overlaps { Cow::Owned(states.to_vec()) } else { Cow::Borrowed(states) })
 }
 
 /// Gets at the n-gram in `model`. Other kinds of model give `LUGHA_UNSUPPORTED`: use a scorer for them.
@@ -144,22 +111,22 @@ pub unsafe extern "C" fn lugha_ngram_step_batch(
     }
 }
 
-/// Returns the score of a sentence of `length` bytes, perhaps from its `start` and perhaps with its `end`. White space
-/// round it is ignored. The result is NaN if a pointer is NULL or the text is not UTF-8.
+/// Returns the score of a sentence of `length` bytes, perhaps from the start and perhaps with the end token. White
+/// space round it is ignored. The result is NaN if a pointer is NULL or the text is not UTF-8.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_ngram_score(
     ngram: *const lugha_ngram,
     sentence: *const c_char,
     length: usize,
-    start: bool,
-    end: bool,
+    sentence_start: bool,
+    sentence_end: bool,
 ) -> f64 {
     let score = || {
         // SAFETY: the ABI's contract.
         let (handle, bytes) = unsafe { (ngram.as_ref()?, array(sentence.cast::<u8>(), length, "sentence").ok()?) };
         let mut tokens = Vec::with_capacity(64);
         handle.model.info().tokenizer.encode(str::from_utf8(bytes.trim_ascii()).ok()?, &mut tokens).ok()?;
-        Some(handle.model.total(&tokens, start, end))
+        Some(handle.model.total(&tokens, sentence_start, sentence_end))
     };
     guard::or(None, score).unwrap_or(f64::NAN)
 }
@@ -177,7 +144,7 @@ pub unsafe extern "C" fn lugha_ngram_match(
         .unwrap_or(0)
 }
 
-/// Frees the handle.
+/// Frees an n-gram.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_ngram_free(ngram: *mut lugha_ngram) {
     // SAFETY: the ABI's contract.

@@ -2,14 +2,15 @@
 
 use std::any::Any;
 use std::ffi::{c_char, c_int, c_void};
-use std::fs::File;
 
-use super::arguments::{array, choice, file_path, optional_text, read_options, required, write_options};
+use super::arguments::{file_path, optional_text, required};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
-use crate::base::{Bytes, Error, LoadMode, Precision, Result};
+use super::options::{choice, init, read_options};
+use super::source::{self, Source};
+use crate::base::{Bytes, LoadMode, Precision, Result};
 use crate::engine::classes::{self, ClassLm};
 use crate::engine::{self, OpenOptions};
 
@@ -61,17 +62,19 @@ pub struct lugha_open_options {
     pub size: usize,
     /// A `lugha_load_mode`. Default: `LUGHA_LOAD_MAP`.
     pub load_mode: u32,
-    /// A `lugha_precision`.
+    /// A `lugha_precision`. Default: `LUGHA_PRECISION_DEFAULT`.
     pub precision: u32,
     /// Where a network runs: "cpu", "cuda" or "cuda:N". Default: NULL, the CPU.
     pub device: *const c_char,
+    /// For MMS, the language whose adapter to use, such as "swh". Default: NULL, for the one that it comes with.
+    pub language: *const c_char,
 }
 
-/// Runs `body` with the library's form of the options. The monitor is heard until it returns.
+/// Runs `body` with the library's form of the options, and their language. The monitor is heard until it returns.
 pub(super) unsafe fn with_options<T>(
     options: *const lugha_open_options,
     monitor: *const lugha_monitor,
-    body: impl FnOnce(&OpenOptions) -> Result<T>,
+    body: impl FnOnce(&OpenOptions, Option<&str>) -> Result<T>,
 ) -> guard::Outcome<T> {
     use Precision::{Bf16, F16, F32, Int8};
     // SAFETY: the ABI's contract.
@@ -83,14 +86,31 @@ pub(super) unsafe fn with_options<T>(
         device: unsafe { optional_text(given.device, "device") }?.unwrap_or("cpu").parse()?,
         monitor: watch.clone(),
     };
-    Ok(body(&options)?)
+    // SAFETY: the ABI's contract.
+    Ok(body(&options, unsafe { optional_text(given.language, "language") }?)?)
+}
+
+/// Opens `source` as the options say.
+pub(super) unsafe fn open_source<T>(
+    source: impl Source,
+    options: *const lugha_open_options,
+    monitor: *const lugha_monitor,
+    open: impl FnOnce(Bytes, &str, &OpenOptions) -> Result<T>,
+) -> guard::Outcome<T> {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        with_options(options, monitor, |options, _| {
+            let (bytes, name) = source(options.load_mode)?;
+            open(bytes, &name, options)
+        })
+    }
 }
 
 /// Sets the defaults.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_open_options_init(options: *mut lugha_open_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_open_options::default()) }
+    unsafe { init(options, size) }
 }
 
 /// Opens a `.lugha` file, an ARPA file, a KenLM binary, a `.toml` recipe, a Hugging Face folder or, by download,
@@ -106,49 +126,8 @@ pub unsafe extern "C" fn lugha_model_open(
     // SAFETY: the ABI's contract.
     unsafe {
         lugha_model::create(model, error, || {
-            with_options(options, monitor, |options| engine::open(file_path(path, "path")?, options))
+            with_options(options, monitor, |options, _| engine::open(file_path(path, "path")?, options))
         })
-    }
-}
-
-/// The host's bytes, lent until `release` is called.
-struct Loan {
-    bytes: &'static [u8],
-    release: unsafe extern "C" fn(*mut c_void),
-    user_data: *mut c_void,
-}
-
-// SAFETY: the bytes are immutable, and the header says that `release` may run on any thread.
-unsafe impl Send for Loan {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Loan {}
-
-impl AsRef<[u8]> for Loan {
-    fn as_ref(&self) -> &[u8] {
-        self.bytes
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        // SAFETY: the host's callback, called once, when nothing reads the bytes any more.
-        unsafe { (self.release)(self.user_data) };
-    }
-}
-
-/// Takes over the host's buffer at once, so that it is released whatever fails, and gives the way to its bytes.
-pub(super) unsafe fn borrow_buffer(
-    bytes: *const c_void,
-    length: usize,
-    release: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
-    user_data: *mut c_void,
-) -> impl FnOnce(LoadMode) -> Result<Bytes> {
-    // SAFETY: the ABI's contract, which here keeps the bytes alive until `release`.
-    let bytes = unsafe { array(bytes.cast::<u8>(), length, "bytes") };
-    let loan = release.map(|release| Loan { bytes: bytes.clone().unwrap_or_default(), release, user_data });
-    move |mode| match (bytes?, loan) {
-        (_, Some(loan)) if mode != LoadMode::Copy => Ok(Bytes::from_owner(loan)),
-        (bytes, _loan) => Bytes::copy_of(bytes),
     }
 }
 
@@ -168,32 +147,9 @@ pub unsafe extern "C" fn lugha_model_open_buffer(
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
     unsafe {
-        let bytes = borrow_buffer(bytes, length, release, user_data);
-        lugha_model::create(model, error, || {
-            with_options(options, monitor, |options| {
-                engine::open_bytes(bytes(options.load_mode)?, "the buffer", options)
-            })
-        })
+        let source = source::buffer(bytes, length, release, user_data);
+        lugha_model::create(model, error, || open_source(source, options, monitor, engine::open_bytes))
     }
-}
-
-/// The file behind a descriptor, which stays the host's.
-pub(super) unsafe fn duplicate(descriptor: c_int) -> Result<File> {
-    let not_open = || Error::invalid(format!("{descriptor} is not an open file descriptor"));
-    if descriptor < 0 {
-        return Err(not_open());
-    }
-    #[cfg(unix)]
-    // SAFETY: the ABI's contract: the descriptor stays open during the call.
-    let owned = unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned();
-    #[cfg(windows)]
-    // SAFETY: the ABI's contract: the descriptor stays open during the call.
-    let owned = match unsafe { libc::get_osfhandle(descriptor) } {
-        -2 | -1 => return Err(not_open()),
-        // SAFETY: as above.
-        handle => unsafe { std::os::windows::io::BorrowedHandle::borrow_raw(handle as _) }.try_clone_to_owned(),
-    };
-    owned.map(File::from).map_err(|cause| Error::io(format_args!("descriptor {descriptor}"), &cause))
 }
 
 /// Opens a `.lugha`, ARPA or KenLM file that lies within an open file, as an Android asset does. A `length`
@@ -210,13 +166,8 @@ pub unsafe extern "C" fn lugha_model_open_descriptor(
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
     unsafe {
-        lugha_model::create(model, error, || {
-            with_options(options, monitor, |options| {
-                let length = (length > 0).then_some(length);
-                let bytes = Bytes::from_file(&duplicate(descriptor)?, offset, length, options.load_mode)?;
-                engine::open_bytes(bytes, &format!("descriptor {descriptor}"), options)
-            })
-        })
+        let source = source::descriptor(descriptor, offset, length);
+        lugha_model::create(model, error, || open_source(source, options, monitor, engine::open_bytes))
     }
 }
 
@@ -241,12 +192,13 @@ pub unsafe extern "C" fn lugha_model_save(
     }
 }
 
-/// Writes the network at `path`, with its tokeniser, as one `.lugha` file in the options' precision.
+/// Writes the network or speech model at `path`, with its tokeniser, to the `.lugha` file `output`, in the options'
+/// precision or else in int8.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "neural"), allow(unused))]
 pub unsafe extern "C" fn lugha_model_convert(
     path: *const c_char,
-    output_path: *const c_char,
+    output: *const c_char,
     options: *const lugha_open_options,
     monitor: *const lugha_monitor,
     error: *mut *mut lugha_error,
@@ -254,9 +206,9 @@ pub unsafe extern "C" fn lugha_model_convert(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::call(error, || {
-            let (path, output) = (file_path(path, "path")?, file_path(output_path, "output_path")?);
-            with_networks!(with_options(options, monitor, |options| {
-                engine::network::convert(path, output, options.precision, &options.monitor)
+            let (path, output) = (file_path(path, "path")?, file_path(output, "output")?);
+            with_networks!(with_options(options, monitor, |options, language| {
+                engine::network::convert_language(path, language, output, options.precision, &options.monitor)
             }))
         })
     }

@@ -3,18 +3,16 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use super::arguments::{
-    array, check_reserved, file_path, file_paths, optional_text, put, read_options, required, texts, write_options,
-};
+use super::arguments::{array, file_path, file_paths, optional_array, optional_path, put, required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Exclusive};
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
+use super::options::{LUGHA_UNSET, count, double, init, read_options};
 use super::result::lugha_result;
-use super::translator_options::{LUGHA_UNSET, count, number};
 use crate::base::{Input, Result};
 use crate::engine::rescore::{Files, Rescorer, Settings, Source, Utterance};
-use crate::text::{Lines, fields};
+use crate::text::Lines;
 
 /// Rescores another system's n-best lists and lattices with any language model.
 pub struct lugha_rescorer {
@@ -22,8 +20,8 @@ pub struct lugha_rescorer {
     n_best: usize,
 }
 
-/// The settings of a rescorer, as `lugha rescore` has them. All but `threads` and `n_best` start unset (`LUGHA_UNSET`
-/// or NaN), which leaves them to the first pass's files.
+/// The settings of a rescorer, as `lugha rescore` has them. All but `threads` start unset,
+/// which leaves them to the first pass's files.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct lugha_rescorer_options {
@@ -31,8 +29,10 @@ pub struct lugha_rescorer_options {
     pub size: usize,
     /// Default: 1.
     pub threads: usize,
-    /// Hypotheses to give for each utterance. Default: 1.
-    pub n_best: usize,
+    /// Hypotheses to give for each utterance. Unset, one.
+    pub n_best: i32,
+    /// The most histories at a node of a lattice. Unset, an n-gram keeps all.
+    pub histories: i32,
     /// The weight of the language score, beside the acoustic score's 1.
     pub lm_weight: f64,
     /// How much of the old model's score the new one's replaces, from 0 to 1.
@@ -43,27 +43,20 @@ pub struct lugha_rescorer_options {
     pub unknown_penalty: f64,
     /// Where histories are limited, how far behind in language score a link may fall.
     pub beam_threshold: f64,
-    /// The most histories at a node of a lattice. Unset, an n-gram keeps all.
-    pub histories: i32,
-    /// Must be 0.
-    pub reserved: u32,
 }
 
 impl Default for lugha_rescorer_options {
     fn default() -> Self {
-        let [lm_weight, lm_share, word_bonus, unknown_penalty, beam_threshold] = [f64::NAN; 5];
-        let (size, threads, n_best, histories, reserved) = (0, 1, 1, LUGHA_UNSET, 0);
         Self {
-            size,
-            threads,
-            n_best,
-            lm_weight,
-            lm_share,
-            word_bonus,
-            unknown_penalty,
-            beam_threshold,
-            histories,
-            reserved,
+            size: 0,
+            threads: 1,
+            n_best: LUGHA_UNSET,
+            histories: LUGHA_UNSET,
+            lm_weight: f64::NAN,
+            lm_share: f64::NAN,
+            word_bonus: f64::NAN,
+            unknown_penalty: f64::NAN,
+            beam_threshold: f64::NAN,
         }
     }
 }
@@ -78,7 +71,7 @@ pub struct lugha_first_pass {
     pub paths: *const *const c_char,
     /// Their number.
     pub path_count: usize,
-    /// One more file, in memory. May be NULL.
+    /// One more file, in memory, whose name is "buffer". May be NULL.
     pub bytes: *const c_void,
     /// Its length.
     pub length: usize,
@@ -88,8 +81,10 @@ pub struct lugha_first_pass {
     pub acoustic_costs: *const c_char,
     /// Likewise, the first pass's language costs.
     pub lm_costs: *const c_char,
-    /// Words that say nothing, such as "sil sp", with spaces between them. They are neither scored nor given.
-    pub silent: *const c_char,
+    /// Words that say nothing, such as "sil". They are neither scored nor given.
+    pub silent: *const *const c_char,
+    /// Their number.
+    pub silent_count: usize,
 }
 
 /// The files must be dropped before the export returns.
@@ -98,8 +93,7 @@ unsafe fn files(given: *const lugha_first_pass) -> Result<Files> {
     unsafe {
         required(given.cast::<usize>(), "first_pass")?;
         let given = read_options(given)?;
-        let path =
-            |path: *const c_char, name| (!path.is_null()).then(|| file_path(path, name).map(Into::into)).transpose();
+        let path = |path, name| optional_path(path, name).map(|path| path.map(Into::into));
         let mut sources: Vec<_> = file_paths(given.paths, given.path_count)?.into_iter().map(Source::Path).collect();
         if !given.bytes.is_null() {
             sources
@@ -110,7 +104,7 @@ unsafe fn files(given: *const lugha_first_pass) -> Result<Files> {
             words: path(given.words, "words")?,
             acoustic_costs: path(given.acoustic_costs, "acoustic_costs")?,
             lm_costs: path(given.lm_costs, "lm_costs")?,
-            silent: fields(optional_text(given.silent, "silent")?.unwrap_or_default()).map(String::from).collect(),
+            silent: texts(given.silent, given.silent_count, "silent")?.into_iter().map(String::from).collect(),
         })
     }
 }
@@ -119,14 +113,14 @@ unsafe fn files(given: *const lugha_first_pass) -> Result<Files> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_rescorer_options_init(options: *mut lugha_rescorer_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_rescorer_options::default()) }
+    unsafe { init(options, size) }
 }
 
 /// Sets up a first pass with no files.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_first_pass_init(first_pass: *mut lugha_first_pass, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(first_pass, size, lugha_first_pass::default()) }
+    unsafe { init(first_pass, size) }
 }
 
 /// Makes a rescorer. With a NULL `lm` it only weighs the old scores anew. `old_lm` may be NULL, or the first pass's
@@ -136,6 +130,7 @@ pub unsafe extern "C" fn lugha_rescorer_new(
     lm: *const lugha_model,
     old_lm: *const lugha_model,
     options: *const lugha_rescorer_options,
+    monitor: *const lugha_monitor,
     rescorer: *mut *mut lugha_rescorer,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
@@ -143,19 +138,19 @@ pub unsafe extern "C" fn lugha_rescorer_new(
     unsafe {
         guard::create(rescorer, error, || {
             let options = read_options(options)?;
-            check_reserved(options.reserved)?;
+            Watch::new(monitor)?;
             let settings = Settings {
-                lm_weight: number(options.lm_weight),
-                lm_share: number(options.lm_share),
-                word_bonus: number(options.word_bonus),
-                unknown_penalty: number(options.unknown_penalty),
+                lm_weight: double(options.lm_weight),
+                lm_share: double(options.lm_share),
+                word_bonus: double(options.word_bonus),
+                unknown_penalty: double(options.unknown_penalty),
                 histories: count(options.histories, "histories")?,
-                beam_threshold: number(options.beam_threshold),
+                beam_threshold: double(options.beam_threshold),
                 with_old_lm: None,
             };
             let [lm, old_lm] = [lm, old_lm].map(|handle| handle.as_ref().map(|handle| Arc::clone(handle.model())));
-            let rescorer = Exclusive::new(Rescorer::new(lm, old_lm, settings, options.threads)?);
-            Ok(lugha_rescorer { rescorer, n_best: options.n_best })
+            let rescorer = Exclusive::new(Rescorer::new(lm, old_lm, settings, options.threads)?, options.threads);
+            Ok(lugha_rescorer { rescorer, n_best: count(options.n_best, "n_best")?.unwrap_or(1) })
         })
     }
 }
@@ -175,7 +170,7 @@ pub unsafe extern "C" fn lugha_rescorer_rescore(
     unsafe {
         guard::create(result, error, || {
             let (handle, watch) = (required(rescorer, "rescorer")?, Watch::new(monitor)?);
-            let output = (!output.is_null()).then(|| file_path(output, "output")).transpose()?;
+            let output = optional_path(output, "output")?;
             let all = handle.rescorer.enter()?.rescore_files(files(first_pass)?, handle.n_best, output, &watch)?;
             Ok(lugha_result::of_rescored(all))
         })
@@ -199,7 +194,7 @@ pub unsafe extern "C" fn lugha_rescorer_rescore_list(
         guard::create(result, error, || {
             let (handle, watch) = (required(rescorer, "rescorer")?, Watch::new(monitor)?);
             let (sentences, acoustic) = (texts(sentences, count, "sentences")?, array(acoustic, count, "acoustic")?);
-            let language = array(language, if language.is_null() { 0 } else { count }, "language")?;
+            let language = optional_array(language, count, "language")?.unwrap_or_default();
             let entry = |index| (sentences[index], acoustic[index], language.get(index).copied().unwrap_or(0.0));
             let list = Utterance::list("", &Vec::from_iter((0..count).map(entry)))?;
             Ok(lugha_result::of_rescored(vec![handle.rescorer.enter()?.rescore(&list, handle.n_best, &watch)?]))
@@ -209,7 +204,7 @@ pub unsafe extern "C" fn lugha_rescorer_rescore_list(
 
 /// Takes on the weights with the lowest WER or, for a Moses list, the highest BLEU. The file `references` has
 /// `ID TEXT` lines, or a line for each source. It stores that figure for the first pass, the `baseline`, and the
-/// `tuned` one, in percent; either may be NULL.
+/// `tuned` one, in percent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_rescorer_tune(
     rescorer: *mut lugha_rescorer,

@@ -10,7 +10,7 @@ use crate::engine::decode::{Hypothesis, Word};
 use crate::engine::rescore::Rescored;
 
 /// For each input of a call, its hypotheses, best first. It owns all that they point to, and may
-/// outlive the decoder or translator.
+/// outlive whatever made it.
 #[derive(Default)]
 pub struct lugha_result {
     lists: Vec<Vec<lugha_hypothesis>>,
@@ -20,15 +20,15 @@ pub struct lugha_result {
     storage: Vec<Box<dyn Any>>,
 }
 
-/// A recognised word.
+/// A recognised word. A decoder's times are frames from the start of the utterance, and a transcriber's are seconds.
 #[repr(C)]
 pub struct lugha_word {
-    /// Its spelling.
+    /// Its spelling, with any punctuation. In a script without spaces, a transcriber's is a character or a few.
     pub text: *const c_char,
-    /// Its first frame, counted from the start of the utterance.
-    pub start: u64,
-    /// The frame after its last.
-    pub end: u64,
+    /// When it starts.
+    pub start: f64,
+    /// When it ends: in frames, the one after its last.
+    pub end: f64,
     /// From 0 to 1.
     pub confidence: f64,
 }
@@ -89,8 +89,8 @@ impl lugha_result {
     fn spoken(&mut self, text: &str, words: &[Word], stable_count: usize) -> lugha_hypothesis {
         let word = |word: &Word| lugha_word {
             text: self.keep_text(&word.text),
-            start: word.start,
-            end: word.end,
+            start: word.start as f64,
+            end: word.end as f64,
             confidence: word.confidence.into(),
         };
         let words = words.iter().map(word).collect();

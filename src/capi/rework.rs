@@ -1,22 +1,42 @@
-//! Merging and pruning n-gram models.
+//! N-gram models made of others: in another layout, merged or model.
 
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use super::arguments::{array, array_mut, lines_in, read_options, required, write_options};
+use super::arguments::{array, array_mut, lines_in, required};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
-use super::ngram::layout_of;
+use super::options::{choice, init, read_options};
 use crate::base::{Error, Result};
-use crate::ngram::{self, MixOptions, NgramModel, PruneOptions, PruneTarget};
+use crate::ngram::{self, Layout, MixOptions, NgramModel, PruneOptions, PruneTarget};
 
-/// How to store a merged model.
+/// How a `.lugha` file stores its n-grams.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum lugha_layout {
+    /// Exact values in hash tables, for the quickest look-ups.
+    LUGHA_LAYOUT_FAST = 0,
+    /// A succinct trie with quantised values, about a fifth of the size.
+    LUGHA_LAYOUT_COMPACT = 1,
+}
+
+/// The layout that a `lugha_layout` and a number of `bits` stand for; zero bits means the default.
+pub(super) fn layout_of(layout: u32, bits: u32) -> Result<Layout> {
+    let layout = match choice(layout, &[Layout::Fast, Layout::COMPACT], "lugha_layout")? {
+        layout if bits == 0 => layout,
+        Layout::Fast => return Err(Error::invalid("bits must be 0 for the fast layout, whose values are exact")),
+        Layout::Compact { .. } => Layout::Compact { bits: bits.try_into().unwrap_or(u8::MAX) },
+    };
+    layout.check().map(|()| layout)
+}
+
+/// How to store a converted or merged model.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct lugha_merge_options {
-    /// Set by `lugha_merge_options_init`.
+pub struct lugha_layout_options {
+    /// Set by `lugha_layout_options_init`.
     pub size: usize,
     /// Default: 1.
     pub threads: usize,
@@ -26,7 +46,7 @@ pub struct lugha_merge_options {
     pub bits: u32,
 }
 
-impl Default for lugha_merge_options {
+impl Default for lugha_layout_options {
     fn default() -> Self {
         Self { size: 0, threads: 1, layout: 0, bits: 0 }
     }
@@ -60,16 +80,32 @@ impl Default for lugha_prune_options {
 
 /// Sets the defaults.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_merge_options_init(options: *mut lugha_merge_options, size: usize) {
+pub unsafe extern "C" fn lugha_layout_options_init(options: *mut lugha_layout_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_merge_options::default()) }
+    unsafe { init(options, size) }
 }
 
-/// Sets the defaults.
+/// Makes a copy of an n-gram model in another layout, for use or for `lugha_model_save`. A KenLM trie converts, and
+/// its tokens then change; a KenLM probing file gives `LUGHA_UNSUPPORTED`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_prune_options_init(options: *mut lugha_prune_options, size: usize) {
+pub unsafe extern "C" fn lugha_model_with_layout(
+    lm: *const lugha_model,
+    options: *const lugha_layout_options,
+    monitor: *const lugha_monitor,
+    model: *mut *mut lugha_model,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_prune_options::default()) }
+    unsafe {
+        lugha_model::create(model, error, || {
+            let (ngram, given) = (required(lm, "lm")?.ngram()?, read_options(options)?);
+            Ok(Arc::new(ngram.with_layout(
+                layout_of(given.layout, given.bits)?,
+                given.threads,
+                &*Watch::new(monitor)?,
+            )?))
+        })
+    }
 }
 
 unsafe fn ngrams(models: *const *mut lugha_model, count: usize) -> Result<Vec<Arc<NgramModel>>> {
@@ -84,7 +120,7 @@ pub unsafe extern "C" fn lugha_model_merge(
     models: *const *mut lugha_model,
     weights: *const f64,
     count: usize,
-    options: *const lugha_merge_options,
+    options: *const lugha_layout_options,
     monitor: *const lugha_monitor,
     model: *mut *mut lugha_model,
     error: *mut *mut lugha_error,
@@ -101,10 +137,10 @@ pub unsafe extern "C" fn lugha_model_merge(
     }
 }
 
-/// Writes the `count` weights for `lugha_model_merge` that best fit `length` bytes of held-out text,
+/// Stores the `count` weights for `lugha_model_merge` that best fit `length` bytes of held-out text,
 /// with one sentence a line.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_model_merge_weights(
+pub unsafe extern "C" fn lugha_model_fit_merge_weights(
     models: *const *mut lugha_model,
     count: usize,
     text: *const c_char,
@@ -125,19 +161,26 @@ pub unsafe extern "C" fn lugha_model_merge_weights(
     }
 }
 
+/// Sets the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_prune_options_init(options: *mut lugha_prune_options, size: usize) {
+    // SAFETY: the ABI's contract.
+    unsafe { init(options, size) }
+}
+
 /// Makes a smaller copy of an n-gram model, by relative-entropy pruning. All unigrams stay.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_prune(
-    model: *const lugha_model,
+    lm: *const lugha_model,
     options: *const lugha_prune_options,
     monitor: *const lugha_monitor,
-    pruned: *mut *mut lugha_model,
+    model: *mut *mut lugha_model,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
     unsafe {
-        lugha_model::create(pruned, error, || {
-            let (model, given) = (required(model, "model")?.ngram()?, read_options(options)?);
+        lugha_model::create(model, error, || {
+            let (model, given) = (required(lm, "lm")?.ngram()?, read_options(options)?);
             let target = match (given.threshold != 0.0, given.file_size, given.ngrams) {
                 (true, 0, 0) => PruneTarget::Threshold(given.threshold),
                 (false, bytes @ 1.., 0) => PruneTarget::Size(bytes),

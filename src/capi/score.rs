@@ -2,11 +2,12 @@
 
 use std::ffi::c_char;
 
-use super::arguments::{array, array_mut, file_path, required, texts};
+use super::arguments::{array_mut, counted_text, file_path, required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::guard;
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
+use super::options::fill;
 use super::result::lugha_result;
 use super::scorer::{lugha_scorer_options, scorer_options};
 use crate::base::{Error, Result};
@@ -18,8 +19,10 @@ const STRETCH: usize = 1024;
 
 /// Sums over the sentences of a file. The end of each counts as one token and one character.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct lugha_totals {
+    /// Set by the call that fills it.
+    pub size: usize,
     /// Lines that are not blank.
     pub sentences: u64,
     /// Tokens, unknown ones included.
@@ -88,9 +91,8 @@ pub unsafe extern "C" fn lugha_model_score_packed(
     unsafe {
         guard::call(error, || {
             let (model, watch) = (required(model, "model")?.model(), Watch::new(monitor)?);
-            let text = str::from_utf8(array(sentences.cast(), length, "sentences")?);
-            let text = text.map_err(|cause| Error::invalid(format!("`sentences` is not UTF-8: {cause}")))?;
-            let all: Vec<_> = text.split('\0').map(str::trim_ascii).filter(|_| count + length > 0).collect();
+            let text = counted_text(sentences, length, "sentences")?;
+            let all: Vec<_> = text.split('\0').map(str::trim_ascii).filter(|_| count > 0 || length > 0).collect();
             if all.len() != count {
                 let message = format!("there are {} sentences, not {count}; none may hold a NUL", all.len());
                 return Err(Error::invalid(message).into());
@@ -100,7 +102,7 @@ pub unsafe extern "C" fn lugha_model_score_packed(
     }
 }
 
-/// Scores a file with one sentence a line.
+/// Scores a file with one sentence a line, and fills `totals`, which is `size` bytes long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_score_file(
     model: *const lugha_model,
@@ -108,18 +110,21 @@ pub unsafe extern "C" fn lugha_model_score_file(
     options: *const lugha_scorer_options,
     monitor: *const lugha_monitor,
     totals: *mut lugha_totals,
+    size: usize,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
     unsafe {
         guard::call(error, || {
-            let (out, watch) = (array_mut(totals, 1, "totals")?, Watch::new(monitor)?);
+            fill(totals, size, lugha_totals::default())?;
+            let watch = Watch::new(monitor)?;
             let mut scorer = TextScorer::new(required(model, "model")?.model(), &scorer_options(options)?)?;
             let (mut lines, mut sums) = (Lines::open(file_path(path, "path")?)?, Totals::default());
             while let Some(scored) = scorer.next_lines(&mut lines, &watch)? {
                 scored.iter().for_each(|line| sums += line.totals);
             }
-            out[0] = lugha_totals {
+            let found = lugha_totals {
+                size,
                 sentences: sums.sentences,
                 tokens: sums.tokens,
                 unknown: sums.oov,
@@ -127,7 +132,7 @@ pub unsafe extern "C" fn lugha_model_score_file(
                 score: sums.log10 * std::f64::consts::LN_10,
                 known_score: sums.log10_without_oov * std::f64::consts::LN_10,
             };
-            Ok(())
+            Ok(fill(totals, size, found)?)
         })
     }
 }

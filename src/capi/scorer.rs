@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use super::arguments::{area, array, array_mut, read_options, required, states, write_options};
+use super::arguments::{area, array, array_mut, required};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Exclusive};
 use super::model::{lugha_model, lugha_token};
-use crate::base::Result;
+use super::options::{init, read_options};
+use super::states::States;
+use crate::base::{Error, Result};
 use crate::lm::{Context, Rows, Scorer, ScorerOptions, StateId};
 
 /// Scores tokens after histories, with any kind of model. It holds the histories' states.
@@ -16,13 +18,14 @@ pub struct lugha_scorer {
 
 struct Inner {
     scorer: Box<dyn Scorer>,
+    states: States,
     rows: Rows,
     width: usize,
 }
 
 /// Names a history within one scorer. A state never changes, and may be extended many times. Equal
-/// states have equal futures.
-pub type lugha_state = u32;
+/// states have equal futures. One that was let go, or is another scorer's, is refused. It is never 0, nor above INT64_MAX.
+pub type lugha_scorer_state = u64;
 
 /// A token and its score.
 #[repr(C)]
@@ -36,12 +39,12 @@ pub struct lugha_candidate {
 
 /// What a history starts from.
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct lugha_context {
     /// Set by `lugha_context_init`.
     pub size: usize,
-    /// Nonzero if the history does not open a sentence, so that nothing is known of what went before.
-    pub mid_sentence: usize,
+    /// Nonzero if the history opens a sentence. Otherwise nothing is known of what went before. Default: 1.
+    pub sentence_start: u32,
     /// Tokens that have gone before, and are not scored.
     pub prompt: *const lugha_token,
     /// Their number.
@@ -50,6 +53,13 @@ pub struct lugha_context {
     pub source: *const lugha_token,
     /// The number of its tokens.
     pub source_count: usize,
+}
+
+impl Default for lugha_context {
+    fn default() -> Self {
+        let none = std::ptr::null();
+        Self { size: 0, sentence_start: 1, prompt: none, prompt_count: 0, source: none, source_count: 0 }
+    }
 }
 
 /// Settings of a scorer, a stream or one call that scores.
@@ -77,14 +87,14 @@ pub(super) unsafe fn scorer_options(options: *const lugha_scorer_options) -> Res
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_context_init(context: *mut lugha_context, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(context, size, lugha_context::default()) }
+    unsafe { init(context, size) }
 }
 
 /// Sets the defaults.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_scorer_options_init(options: *mut lugha_scorer_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_scorer_options::default()) }
+    unsafe { init(options, size) }
 }
 
 /// Makes a scorer with no states yet.
@@ -98,10 +108,11 @@ pub unsafe extern "C" fn lugha_scorer_new(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::create(scorer, error, || {
-            let model = required(model, "model")?.model();
-            let scorer = Arc::clone(model).scorer(&scorer_options(options)?)?;
-            let inner = Inner { scorer, rows: Rows::default(), width: model.info().vocabulary().len() };
-            Ok(lugha_scorer { inner: Exclusive::new(inner) })
+            let (model, options) = (required(model, "model")?.model(), scorer_options(options)?);
+            let scorer = Arc::clone(model).scorer(&options)?;
+            let inner =
+                Inner { scorer, states: States::new(), rows: Rows::default(), width: model.info().vocabulary().len() };
+            Ok(lugha_scorer { inner: Exclusive::new(inner, options.threads) })
         })
     }
 }
@@ -120,7 +131,7 @@ unsafe fn with_scorer(
 pub unsafe extern "C" fn lugha_scorer_start(
     scorer: *mut lugha_scorer,
     context: *const lugha_context,
-    state: *mut lugha_state,
+    state: *mut lugha_scorer_state,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
@@ -128,12 +139,13 @@ pub unsafe extern "C" fn lugha_scorer_start(
         with_scorer(scorer, error, |inner| {
             let given = read_options(context)?;
             let context = Context {
-                sentence_start: given.mid_sentence == 0,
+                sentence_start: given.sentence_start != 0,
                 prompt: array(given.prompt, given.prompt_count, "prompt")?,
                 source: array(given.source, given.source_count, "source")?,
                 ..Context::default()
             };
-            array_mut(state, 1, "state")?[0] = inner.scorer.start(&context)?.0;
+            let place = array_mut(state, 1, "state")?;
+            place[0] = inner.states.name(inner.scorer.start(&context)?);
             Ok(())
         })
     }
@@ -145,24 +157,27 @@ pub unsafe extern "C" fn lugha_scorer_start(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_scorer_step(
     scorer: *mut lugha_scorer,
-    from: *const lugha_state,
+    from: *const lugha_scorer_state,
     tokens: *const lugha_token,
     count: usize,
     scores: *mut f32,
-    next: *mut lugha_state,
+    next: *mut lugha_scorer_state,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
-    // SAFETY: the ABI's contract, and `states` copies `from` if `next` overlaps it.
+    // SAFETY: the ABI's contract. `from` is no longer borrowed when `next` is.
     unsafe {
-        with_scorer(scorer, error, |Inner { scorer, .. }| {
-            let (from, next) = (from.cast::<StateId>(), next.cast::<StateId>());
-            let (from, tokens) = (states(from, next, count)?, array(tokens, count, "tokens")?);
-            match (array_mut(scores, count, "scores"), array_mut(next, count, "next")) {
-                (Ok(scores), Ok(next)) => scorer.step(&from, tokens, scores, next),
-                (scores, _) if next.is_null() => scorer.score(&from, tokens, scores?),
-                (_, next) if scores.is_null() => scorer.advance(&from, tokens, next?),
-                (Err(error), _) | (_, Err(error)) => Err(error),
+        with_scorer(scorer, error, |Inner { scorer, states, .. }| {
+            let (from, tokens) = (states.ids(array(from, count, "from")?)?, array(tokens, count, "tokens")?);
+            if next.is_null() {
+                return scorer.score(&from, tokens, array_mut(scores, count, "scores")?);
             }
+            let (next, mut ids) = (array_mut(next, count, "next")?, vec![StateId::default(); count]);
+            match scores.is_null() {
+                true => scorer.advance(&from, tokens, &mut ids)?,
+                false => scorer.step(&from, tokens, array_mut(scores, count, "scores")?, &mut ids)?,
+            }
+            next.iter_mut().zip(ids).for_each(|(name, id)| *name = states.name(id));
+            Ok(())
         })
     }
 }
@@ -171,7 +186,7 @@ pub unsafe extern "C" fn lugha_scorer_step(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_scorer_finish(
     scorer: *mut lugha_scorer,
-    from: *const lugha_state,
+    from: *const lugha_scorer_state,
     count: usize,
     scores: *mut f32,
     error: *mut *mut lugha_error,
@@ -179,7 +194,7 @@ pub unsafe extern "C" fn lugha_scorer_finish(
     // SAFETY: the ABI's contract.
     unsafe {
         with_scorer(scorer, error, |inner| {
-            inner.scorer.finish(array(from.cast(), count, "from")?, array_mut(scores, count, "scores")?)
+            inner.scorer.finish(&inner.states.ids(array(from, count, "from")?)?, array_mut(scores, count, "scores")?)
         })
     }
 }
@@ -189,9 +204,9 @@ pub unsafe extern "C" fn lugha_scorer_finish(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_scorer_add_rows(
     scorer: *mut lugha_scorer,
-    from: *const lugha_state,
+    from: *const lugha_scorer_state,
     count: usize,
-    weight: f32,
+    weight: f64,
     rows: *mut f32,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
@@ -199,12 +214,13 @@ pub unsafe extern "C" fn lugha_scorer_add_rows(
     unsafe {
         with_scorer(scorer, error, |inner| {
             let (from, sums) =
-                (array(from.cast(), count, "from")?, array_mut(rows, area(count, inner.width)?, "rows")?);
+                (inner.states.ids(array(from, count, "from")?)?, array_mut(rows, area(count, inner.width)?, "rows")?);
+            let weight = weight as f32;
             if !weight.is_finite() {
-                return Err(crate::Error::invalid(format!("the weight is {weight}")));
+                return Err(Error::invalid(format!("the weight is {weight}")));
             }
             inner.rows.reset(count, inner.width);
-            inner.scorer.add_rows(from, weight, &mut inner.rows)?;
+            inner.scorer.add_rows(&from, weight, &mut inner.rows)?;
             sums.chunks_exact_mut(inner.width).enumerate().for_each(|(row, sums)| inner.rows.add_to(row, sums));
             Ok(())
         })
@@ -215,7 +231,7 @@ pub unsafe extern "C" fn lugha_scorer_add_rows(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_scorer_best(
     scorer: *mut lugha_scorer,
-    from: *const lugha_state,
+    from: *const lugha_scorer_state,
     count: usize,
     k: usize,
     candidates: *mut lugha_candidate,
@@ -224,10 +240,10 @@ pub unsafe extern "C" fn lugha_scorer_best(
     // SAFETY: the ABI's contract.
     unsafe {
         with_scorer(scorer, error, |inner| {
-            let from = array(from.cast(), count, "from")?;
+            let from = inner.states.ids(array(from, count, "from")?)?;
             let candidates = bytemuck::cast_slice_mut(array_mut(candidates, area(count, k)?, "candidates")?);
             inner.rows.reset(count, inner.width);
-            inner.scorer.best(from, 1.0, &mut inner.rows, k, candidates)
+            inner.scorer.best(&from, 1.0, &mut inner.rows, k, candidates)
         })
     }
 }
@@ -236,12 +252,18 @@ pub unsafe extern "C" fn lugha_scorer_best(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_scorer_retain(
     scorer: *mut lugha_scorer,
-    live: *const lugha_state,
+    live: *const lugha_scorer_state,
     count: usize,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
-    unsafe { with_scorer(scorer, error, |inner| inner.scorer.retain(array(live.cast(), count, "live")?)) }
+    unsafe {
+        with_scorer(scorer, error, |inner| {
+            let live = inner.states.ids(array(live, count, "live")?)?;
+            inner.states.retain(&live);
+            inner.scorer.retain(&live)
+        })
+    }
 }
 
 /// Frees a scorer and its states.

@@ -1,16 +1,17 @@
-//! Adaptive sessions, and mixtures.
+//! Adaptive sessions.
 
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use super::arguments::{array, check_reserved, deliver, lines_in, read_options, required, text, write_options};
+use super::arguments::{array, counted_text, deliver, lines_in, required};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Exclusive, Outcome};
 use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
+use super::options::{init, read_options};
 use super::topics::lugha_topics;
 use crate::base::Result;
-use crate::engine::adapt::{Adaptation, CacheOptions, HotWords, Session, TopicOptions, mix};
+use crate::engine::adapt::{Adaptation, CacheOptions, HotWords, Session, TopicOptions};
 
 /// What one user's text has shown so far: topics, recent words and a mixture's weights, and their hot words.
 /// Sessions share the models that they are made from, and never affect each other.
@@ -26,22 +27,20 @@ pub struct lugha_session_options {
     pub size: usize,
     /// The topics to reweight words by. Default: NULL, none.
     pub topics: *const lugha_topics,
-    /// How strongly the topics count, from 0 to 2.
-    pub topic_power: f32,
-    /// A word counts half as much towards the topics after this many more.
-    pub topic_half_life: f32,
-    /// If not 0, each utterance is searched twice, the second time with the topics of the first result.
+    /// Nonzero to search each utterance twice, the second time with the topics of the first result.
     pub first_pass: u32,
-    /// If not 0, the weights of the language model, which must be a mixture, follow the text.
+    /// Nonzero to let the weights of the language model, which must be a mixture, follow the text.
     pub online: u32,
-    /// If not 0, recent words are favoured.
+    /// Nonzero to favour recent words.
     pub cache: u32,
-    /// The cache's share of the probability, from 0 to 0.9.
-    pub cache_weight: f32,
-    /// A token counts half as much in the cache after this many more.
-    pub cache_half_life: f32,
-    /// Must be 0.
-    pub reserved: u32,
+    /// How strongly the topics count, from 0 to 2. Default: 0.7.
+    pub topic_power: f64,
+    /// A word counts half as much towards the topics after this many more. Default: 100.
+    pub topic_half_life: f64,
+    /// The cache's share of the probability, from 0 to 0.9. Default: 0.15.
+    pub cache_weight: f64,
+    /// A token counts half as much in the cache after this many more. Default: 200.
+    pub cache_half_life: f64,
 }
 
 impl Default for lugha_session_options {
@@ -49,14 +48,13 @@ impl Default for lugha_session_options {
         Self {
             size: 0,
             topics: std::ptr::null(),
-            topic_power: TopicOptions::POWER,
-            topic_half_life: TopicOptions::HALF_LIFE,
+            topic_power: TopicOptions::POWER.into(),
+            topic_half_life: TopicOptions::HALF_LIFE.into(),
             first_pass: 0,
             online: 0,
             cache: 0,
-            cache_weight: CacheOptions::default().weight,
-            cache_half_life: CacheOptions::default().half_life,
-            reserved: 0,
+            cache_weight: CacheOptions::default().weight.into(),
+            cache_half_life: CacheOptions::default().half_life.into(),
         }
     }
 }
@@ -78,35 +76,11 @@ impl lugha_session {
     }
 }
 
-/// Makes the linear mixture of `count` models. They may be over unlike words in unlike letter case, or over
-/// the same subwords. `weights` gives their proportions, or is NULL for equal ones. If `dev_text` is not NULL,
-/// the weights are fitted on its `dev_length` bytes, a sentence a line.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_model_mix(
-    models: *const *mut lugha_model,
-    weights: *const f64,
-    count: usize,
-    dev_text: *const c_char,
-    dev_length: usize,
-    monitor: *const lugha_monitor,
-    model: *mut *mut lugha_model,
-    error: *mut *mut lugha_error,
-) -> lugha_status {
-    // SAFETY: the ABI's contract.
-    unsafe {
-        lugha_model::create(model, error, || {
-            let weights = (!weights.is_null()).then(|| array(weights, count, "weights")).transpose()?;
-            let dev = (!dev_text.is_null()).then(|| lines_in(dev_text, dev_length, "dev_text")).transpose()?;
-            Ok(Arc::new(mix(&lugha_model::all(models, count)?, weights, dev, &*Watch::new(monitor)?)?))
-        })
-    }
-}
-
 /// Sets the defaults, under which nothing adapts but what a recipe asks for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_session_options_init(options: *mut lugha_session_options, size: usize) {
     // SAFETY: the ABI's contract.
-    guard::or((), || unsafe { write_options(options, size, lugha_session_options::default()) });
+    unsafe { init(options, size) }
 }
 
 /// Makes a session of `lm`, which may be NULL for hot words and topics alone. If `lm` is a recipe, or came from
@@ -123,31 +97,31 @@ pub unsafe extern "C" fn lugha_session_new(
     unsafe {
         guard::create(session, error, || {
             let (given, watch) = (read_options(options)?, Watch::new(monitor)?);
-            check_reserved(given.reserved)?;
             let topics = given.topics.as_ref().map(|topics| TopicOptions {
-                power: given.topic_power,
-                half_life: given.topic_half_life,
+                power: given.topic_power as f32,
+                half_life: given.topic_half_life as f32,
                 first_pass: given.first_pass != 0,
                 ..TopicOptions::new(topics.model().as_ref().clone())
             });
             let cache = (given.cache != 0)
-                .then_some(CacheOptions { weight: given.cache_weight, half_life: given.cache_half_life });
+                .then_some(CacheOptions { weight: given.cache_weight as f32, half_life: given.cache_half_life as f32 });
             let adaptation = Adaptation { topics, cache, hot_words: None, online: given.online != 0 };
             let session = Session::new(lm.as_ref().map(|lm| Arc::clone(lm.model())), &adaptation, &watch)?;
-            Ok(lugha_session { session: Exclusive::new(session) })
+            Ok(lugha_session { session: Exclusive::new(session, 1) })
         })
     }
 }
 
-/// Takes in text that was said or written, a sentence a line.
+/// Takes in `length` bytes of text that was said or written, a sentence a line.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_session_observe(
     session: *mut lugha_session,
-    sentences: *const c_char,
+    text: *const c_char,
+    length: usize,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
-    unsafe { lugha_session::call(session, error, |session| Ok(session.observe(text(sentences, "sentences")?)?)) }
+    unsafe { lugha_session::call(session, error, |session| Ok(session.observe(counted_text(text, length, "text")?)?)) }
 }
 
 /// Stores each topic's present share, and their `count`, which is 0 if there is no topic model.
@@ -179,15 +153,18 @@ pub unsafe extern "C" fn lugha_session_set_topics(
     }
 }
 
-/// Fixes the topics to those of a text, such as a meeting's agenda.
+/// Fixes the topics to those of `length` bytes of text, such as a meeting's agenda.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_session_set_topic_text(
     session: *mut lugha_session,
-    sentences: *const c_char,
+    text: *const c_char,
+    length: usize,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
-    unsafe { lugha_session::call(session, error, |session| Ok(session.set_topic_text(text(sentences, "sentences")?)?)) }
+    unsafe {
+        lugha_session::call(session, error, |session| Ok(session.set_topic_text(counted_text(text, length, "text")?)?))
+    }
 }
 
 /// Stores the present weight of each part of the language model, and their `count`, which is 0 unless it is a mixture.
@@ -203,18 +180,19 @@ pub unsafe extern "C" fn lugha_session_get_weights(
     unsafe { lugha_session::call(session, error, |session| deliver(&session.weights(), weights, capacity, count)) }
 }
 
-/// Replaces the hot words by the `length` bytes of `list`: a phrase a line, with an optional weight after a tab.
+/// Replaces the hot words by the `length` bytes of `text`: a phrase a line, with an optional weight after a tab.
 /// All weights are multiplied by `weight`, which is usually 1. An empty list removes them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_session_set_hot_words(
     session: *mut lugha_session,
-    list: *const c_char,
+    text: *const c_char,
     length: usize,
-    weight: f32,
+    weight: f64,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
-    let read = || -> Result<_> { HotWords::read(unsafe { lines_in(list, length, "the hot words") }?)?.scaled(weight) };
+    let read =
+        || -> Result<_> { HotWords::read(unsafe { lines_in(text, length, "the hot words") }?)?.scaled(weight as f32) };
     // SAFETY: the ABI's contract.
     unsafe { lugha_session::call(session, error, |session| Ok(read().map(|words| session.set_hot_words(words))?)) }
 }
@@ -234,7 +212,7 @@ pub unsafe extern "C" fn lugha_session_reset(
 }
 
 /// Makes a model of the session as it stands, over the tokens of its language model. The session's later
-/// changes do not reach it. For a search, `lugha_decoder_adapt` and `lugha_translator_adapt` cost far less.
+/// changes do not reach it. A search takes the session itself at far less cost.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_session_model(
     session: *mut lugha_session,

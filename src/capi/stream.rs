@@ -24,8 +24,8 @@ pub unsafe extern "C" fn lugha_stream_new(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::create(stream, error, || {
-            let stream = required(decoder, "decoder")?.get().stream(&scorer_options(options)?)?;
-            Ok(lugha_stream { stream: Exclusive::new(stream) })
+            let (decoder, options) = (required(decoder, "decoder")?.get(), scorer_options(options)?);
+            Ok(lugha_stream { stream: Exclusive::new(decoder.stream(&options)?, options.threads) })
         })
     }
 }

@@ -5,11 +5,12 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use super::arguments::{array, file_path, put, read_options, required, texts};
+use super::arguments::{array, file_path, put, required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::guard::{self, Exclusive};
 use super::model::{lugha_model, lugha_token};
 use super::monitor::{Watch, lugha_monitor};
+use super::options::read_options;
 use super::result::lugha_result;
 use super::session::lugha_session;
 use super::translator_options::lugha_translator_options;
@@ -64,7 +65,9 @@ pub unsafe extern "C" fn lugha_translator_new(
                     (lugha_model::all(models, model_count)?, lm.as_ref().map(|lm| Arc::clone(lm.model())));
                 let (settings, threads) = (given.settings()?, given.threads);
                 let translator = Translator::new(&models, lm.clone(), &settings, threads, &watch)?;
-                Ok(lugha_translator { inner: Exclusive::new(Inner { translator, models, lm, settings, threads }) })
+                Ok(lugha_translator {
+                    inner: Exclusive::new(Inner { translator, models, lm, settings, threads }, threads),
+                })
             })
         })
     }
@@ -74,7 +77,7 @@ pub unsafe extern "C" fn lugha_translator_new(
 /// none. The translator goes on from a copy, which learns from each translation; after a blank line it starts
 /// from the session as it was given.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lugha_translator_adapt(
+pub unsafe extern "C" fn lugha_translator_set_session(
     translator: *mut lugha_translator,
     session: *mut lugha_session,
     monitor: *const lugha_monitor,
@@ -150,7 +153,7 @@ pub unsafe extern "C" fn lugha_translator_translate_tokens(
 }
 
 /// Sets the weights that are still unset to those with the best BLEU against `references`. It stores
-/// the `baseline` BLEU with no language model and the `tuned` one, in percent; either may be NULL.
+/// the `baseline` BLEU with no language model and the `tuned` one, in percent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_translator_tune(
     translator: *mut lugha_translator,

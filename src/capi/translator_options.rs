@@ -2,10 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::arguments::write_options;
-
-/// In place of a number, where the choice is left to the model's generation config, or else to Lugha.
-pub const LUGHA_UNSET: i32 = -1;
+use super::options::{LUGHA_UNSET, init};
 
 /// When the search of a sentence stops, once it has as many finished hypotheses as the beam is wide.
 #[repr(C)]
@@ -29,8 +26,8 @@ pub enum lugha_long_input {
     LUGHA_LONG_INPUT_REFUSE = 1,
 }
 
-/// The settings of a translator, as `lugha translate` has them. All but `threads` start unset: NULL,
-/// `LUGHA_UNSET` or NaN.
+/// The settings of a translator, as `lugha translate` has them. All but `threads` start unset, which leaves them to the
+/// model's generation config, or else to Lugha.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct lugha_translator_options {
@@ -54,24 +51,22 @@ pub struct lugha_translator_options {
     pub stopping: i32,
     /// A `lugha_long_input`.
     pub long_input: i32,
-    /// The weight of the language model, beside the translation model's 1.
-    pub lm_weight: f32,
-    /// Added to a word-level language model's score of each word.
-    pub word_bonus: f32,
-    /// Charged for each word that such a model lacks.
-    pub unknown_penalty: f32,
-    /// The power of the length that divides a translation's total.
-    pub length_penalty: f32,
-    /// Multiplies the score of a token that has already been written.
-    pub repetition_penalty: f32,
-    /// Must be 0.
-    pub reserved: u32,
     /// Text to put before every source, such as "translate English to German: ".
     pub prefix: *const c_char,
     /// The sources' language, for a model with language tags or named tasks.
     pub source_language: *const c_char,
     /// The language to translate into, likewise.
     pub target_language: *const c_char,
+    /// The weight of the language model, beside the translation model's 1.
+    pub lm_weight: f64,
+    /// Added to a word-level language model's score of each word.
+    pub word_bonus: f64,
+    /// Charged for each word that such a model lacks.
+    pub unknown_penalty: f64,
+    /// The power of the length that divides a translation's total.
+    pub length_penalty: f64,
+    /// Multiplies the score of a token that has already been written.
+    pub repetition_penalty: f64,
 }
 
 impl Default for lugha_translator_options {
@@ -87,12 +82,11 @@ impl Default for lugha_translator_options {
             no_repeat_ngram: LUGHA_UNSET,
             stopping: LUGHA_UNSET,
             long_input: LUGHA_UNSET,
-            lm_weight: f32::NAN,
-            word_bonus: f32::NAN,
-            unknown_penalty: f32::NAN,
-            length_penalty: f32::NAN,
-            repetition_penalty: f32::NAN,
-            reserved: 0,
+            lm_weight: f64::NAN,
+            word_bonus: f64::NAN,
+            unknown_penalty: f64::NAN,
+            length_penalty: f64::NAN,
+            repetition_penalty: f64::NAN,
             prefix: std::ptr::null(),
             source_language: std::ptr::null(),
             target_language: std::ptr::null(),
@@ -100,32 +94,16 @@ impl Default for lugha_translator_options {
     }
 }
 
-/// A count called `name`, unless it is unset.
-pub(super) fn count(value: i32, name: &str) -> crate::Result<Option<usize>> {
-    match value {
-        LUGHA_UNSET => Ok(None),
-        0.. => Ok(Some(value as usize)),
-        _ => Err(crate::Error::invalid(format!("`{name}` is {value}"))),
-    }
-}
-
-/// A number, unless it is unset.
-pub(super) fn number<T: Copy + Into<f64>>(value: T) -> Option<T> {
-    (!value.into().is_nan()).then_some(value)
-}
-
 #[cfg(feature = "neural")]
 impl lugha_translator_options {
     pub(super) unsafe fn settings(&self) -> crate::Result<crate::engine::translate::Settings> {
-        use super::arguments::{check_reserved, choice, optional_text};
+        use super::arguments::optional_text;
+        use super::options::{count, number, optional_choice};
         use crate::engine::translate::{LongInput, Settings, Stopping};
 
-        check_reserved(self.reserved)?;
         // SAFETY: the ABI's contract.
         let text = |pointer, name| unsafe { optional_text(pointer, name) }.map(|text| text.map(String::from));
-        let stopping =
-            |value| choice(value as u32, &[Stopping::Full, Stopping::Heuristic, Stopping::Exact], "lugha_stopping");
-        let long_input = |value| choice(value as u32, &[LongInput::Split, LongInput::Refuse], "lugha_long_input");
+        let stoppings = [Stopping::Full, Stopping::Heuristic, Stopping::Exact];
         Ok(Settings {
             beam: count(self.beam, "beam")?,
             n_best: count(self.n_best, "n_best")?,
@@ -133,8 +111,8 @@ impl lugha_translator_options {
             min_length: count(self.min_length, "min_length")?,
             max_length: count(self.max_length, "max_length")?,
             no_repeat_ngram: count(self.no_repeat_ngram, "no_repeat_ngram")?,
-            stopping: count(self.stopping, "stopping")?.map(stopping).transpose()?,
-            long_input: count(self.long_input, "long_input")?.map(long_input).transpose()?,
+            stopping: optional_choice(self.stopping, &stoppings, "lugha_stopping")?,
+            long_input: optional_choice(self.long_input, &[LongInput::Split, LongInput::Refuse], "lugha_long_input")?,
             lm_weight: number(self.lm_weight),
             word_bonus: number(self.word_bonus),
             unknown_penalty: number(self.unknown_penalty),
@@ -151,5 +129,5 @@ impl lugha_translator_options {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_translator_options_init(options: *mut lugha_translator_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_translator_options::default()) }
+    unsafe { init(options, size) }
 }

@@ -7,8 +7,20 @@ use crate::text::read_to_string;
 
 /// Reads `path`. An error names its line.
 pub fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = read_to_string(path)?;
-    toml::from_str(&text).map_err(|cause| {
+    parse(&read_to_string(path)?, path)
+}
+
+/// As [`read`], with the values of `base` for what the file leaves out.
+pub fn read_over<T: serde::Serialize + serde::de::DeserializeOwned>(base: &T, path: &Path) -> Result<T> {
+    let (text, mut table) = (read_to_string(path)?, toml::Table::try_from(base).map_err(Error::invalid)?);
+    // Only the text itself can say on which line a setting is wrong.
+    parse::<T>(&text, path)?;
+    table.extend(parse::<toml::Table>(&text, path)?);
+    table.try_into().map_err(Error::invalid)
+}
+
+fn parse<T: serde::de::DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    toml::from_str(text).map_err(|cause| {
         let line = 1 + text.bytes().take(cause.span().map_or(0, |span| span.start)).filter(|&b| b == b'\n').count();
         Error::bad_input(format!("{}:{line}: {}", path.display(), cause.message().trim_end()))
     })

@@ -13,13 +13,13 @@ TEST(classes_are_induced_and_make_a_model_that_saves) {
     write_file(paths[0], SENTENCES, strlen(SENTENCES));
     lugha_classes_options_init(&inducing, sizeof inducing);
     inducing.classes = 3;
-    OK(lugha_classes_induce(paths, 1, &inducing, "classes.tsv", NULL, &error));
+    OK(lugha_classes_induce(paths, 1, "classes.tsv", &inducing, NULL, &error));
     char *file = read_file("classes.tsv", &size);
     SAME(file, "a\t0\nthe\t0\ncat\t1\ndog\t1\nran\t2\nsat\t2\n");
     free(file);
-    FAILS(LUGHA_INVALID_ARGUMENT, "read and written", lugha_classes_induce(paths, 1, NULL, paths[0], NULL, &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "read and written", lugha_classes_induce(paths, 1, paths[0], NULL, NULL, &error));
     inducing.method = 9;
-    FAILS(LUGHA_INVALID_ARGUMENT, "lugha_class_method", lugha_classes_induce(paths, 1, &inducing, "x", NULL, &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "lugha_classes_method", lugha_classes_induce(paths, 1, "x", &inducing, NULL, &error));
 
     lugha_estimate_options_init(&estimating, sizeof estimating);
     estimating.classes = "classes.tsv";

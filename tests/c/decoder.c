@@ -138,12 +138,13 @@ TEST(tokens_and_a_lexicon_come_from_memory_or_files) {
     FAILS(LUGHA_BAD_INPUT, "blank", lugha_alphabet_new(tokens, 3, &options, &alphabet, &error));
     options.blank = "3";
     options.separator = "/";
+    options.convention = LUGHA_CONVENTION_CHARACTERS;
     OK(lugha_alphabet_new(tokens, 3, &options, &alphabet, &error));
-    CHECK(lugha_alphabet_size(alphabet) == 4 && lugha_alphabet_blank(alphabet) == 3);
+    CHECK(lugha_alphabet_columns(alphabet) == 4 && lugha_alphabet_blank(alphabet) == 3);
 
     lugha_lexicon *lexicons[3] = {NULL};
     write_file("lexicon.txt", words, strlen(words));
-    OK(lugha_lexicon_new(words, strlen(words), alphabet, &lexicons[1], &error));
+    OK(lugha_lexicon_open_text(words, strlen(words), alphabet, &lexicons[1], &error));
     OK(lugha_lexicon_open("lexicon.txt", alphabet, &lexicons[2], &error));
     for (int index = 0; index < 3; index++) {
         lugha_decoder *decoder;
@@ -161,7 +162,7 @@ TEST(tokens_and_a_lexicon_come_from_memory_or_files) {
 TEST(decoder_settings_are_tuned_saved_and_loaded) {
     lugha_decoder_options options;
     lugha_decoder_options_init(&options, sizeof options);
-    options.lm_weights[0] = 0.01f;
+    options.lm_weights[0] = 0.01;
     lugha_decoder *decoder = harbour_decoder(&options);
     check_ferry(decoder, MISHEARD);
 
@@ -179,5 +180,14 @@ TEST(decoder_settings_are_tuned_saved_and_loaded) {
     options.beam = 0;
     FAILS(LUGHA_INVALID_ARGUMENT, "beam", lugha_decoder_set_options(decoder, &options, &error));
     check_ferry(decoder, SPOKEN);
+
+    lugha_decoder_options tuned, later;
+    OK(lugha_decoder_get_options(decoder, &tuned, sizeof tuned, &error));
+    write_file("decode.toml", "beam = 7\n", 9);
+    OK(lugha_decoder_load_settings(decoder, "decode.toml", &error));
+    OK(lugha_decoder_get_options(decoder, &later, sizeof later, &error));
+    CHECK(later.beam == 7 && later.lm_weights[0] == tuned.lm_weights[0] && later.word_bonus == tuned.word_bonus);
+    later.lm_weights[1] = 1;
+    FAILS(LUGHA_INVALID_ARGUMENT, "more weights", lugha_decoder_set_options(decoder, &later, &error));
     lugha_decoder_free(decoder);
 }

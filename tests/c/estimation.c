@@ -45,11 +45,11 @@ TEST(counts_merged_in_little_memory_give_the_model_of_one_run) {
     OK(lugha_model_estimate(texts, 2, &options, NULL, &whole, &error));
     options.memory = 1 << 20;
     options.temporary_folder = ".";
-    OK(lugha_counts_write(&texts[0], 1, &options, shards[1], NULL, &error));
-    OK(lugha_counts_write(&texts[1], 1, &options, shards[0], NULL, &error));
+    OK(lugha_counts_write(&texts[0], 1, shards[1], &options, NULL, &error));
+    OK(lugha_counts_write(&texts[1], 1, shards[0], &options, NULL, &error));
     OK(lugha_model_estimate_counts(shards, 2, &options, NULL, &merged, &error));
     check_same(whole, merged);
-    FAILS(LUGHA_INVALID_ARGUMENT, "read and written", lugha_counts_write(texts, 2, NULL, texts[1], NULL, &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "read and written", lugha_counts_write(texts, 2, texts[1], NULL, NULL, &error));
     FAILS(LUGHA_BAD_INPUT, "not a file of counts", lugha_model_estimate_counts(texts, 1, NULL, NULL, &merged, &error));
     options.temporary_folder = "nowhere";
     FAILS(LUGHA_NOT_FOUND, "nowhere", lugha_model_estimate(texts, 2, &options, NULL, &whole, &error));
@@ -79,7 +79,7 @@ TEST(merging_fits_weights_and_knows_the_words_of_both) {
     lugha_model *parts[] = {estimated("a b\n", NULL), estimated("a c\n", NULL)}, *merged;
     const char dev[] = "a b\na b\na b\na c\n";
     double weights[2];
-    OK(lugha_model_merge_weights(parts, 2, dev, strlen(dev), NULL, weights, &error));
+    OK(lugha_model_fit_merge_weights(parts, 2, dev, strlen(dev), NULL, weights, &error));
     CLOSE(weights[0] + weights[1], 1);
     CHECK(weights[0] > 0.7 && weights[0] < 0.95);
     OK(lugha_model_merge(parts, weights, 2, NULL, NULL, &merged, &error));

@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define LN_10 2.302585092994046
+// A literal and its length, as two arguments.
+#define TEXT(literal) literal, sizeof literal - 1
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 // Defines a case, which the program lists and runs by name.

@@ -207,7 +207,7 @@ TEST(translator_settings_are_tuned_saved_and_loaded) {
 TEST(a_bridge_scores_another_vocabulary) {
     host self = {0};
     lugha_model *target = reverser(&self), *lm = small_model(), *bridged;
-    OK(lugha_model_bridge(lm, target, NULL, &bridged, &error));
+    OK(lugha_model_bridge(lm, target, NULL, NULL, &bridged, &error));
     CHECK(token_of(bridged, "c") == C);
     const char *sentence = "a b";
     lugha_result *result;

@@ -25,10 +25,15 @@ static double stepped(lugha_model *model, const char *const *words, size_t count
 TEST(the_compact_layout_is_made_saved_and_stepped) {
     const char *words[] = {"b", "a"};
     lugha_model *fast = small_model(), *compact;
-    FAILS(LUGHA_INVALID_ARGUMENT, "bits",
-          lugha_model_with_layout(fast, LUGHA_LAYOUT_COMPACT, 264, 1, NULL, &compact, &error));
-    FAILS(LUGHA_INVALID_ARGUMENT, "layout", lugha_model_with_layout(fast, 2, 0, 1, NULL, &compact, &error));
-    OK(lugha_model_with_layout(fast, LUGHA_LAYOUT_COMPACT, 0, 1, NULL, &compact, &error));
+    lugha_layout_options options;
+    lugha_layout_options_init(&options, sizeof options);
+    options.layout = 2;
+    FAILS(LUGHA_INVALID_ARGUMENT, "lugha_layout", lugha_model_with_layout(fast, &options, NULL, &compact, &error));
+    options.layout = LUGHA_LAYOUT_COMPACT;
+    options.bits = 264;
+    FAILS(LUGHA_INVALID_ARGUMENT, "bits", lugha_model_with_layout(fast, &options, NULL, &compact, &error));
+    options.bits = 0;
+    OK(lugha_model_with_layout(fast, &options, NULL, &compact, &error));
     OK(lugha_model_save(compact, "compact.lugha", NULL, &error));
     lugha_model_free(compact);
     OK(lugha_model_open("compact.lugha", NULL, NULL, &compact, &error));
@@ -47,7 +52,7 @@ TEST(kenlm_binaries_are_stepped_and_a_trie_converts) {
     OK(lugha_model_open(checkout("tests/ngram/kenlm/trie.bin"), NULL, NULL, &trie, &error));
     SAME(lugha_model_info(probing)->layout, "KenLM probing");
     FAILS(LUGHA_UNSUPPORTED, "only hashes", lugha_model_save(probing, "probing.arpa", NULL, &error));
-    OK(lugha_model_with_layout(trie, LUGHA_LAYOUT_FAST, 0, 1, NULL, &converted, &error));
+    OK(lugha_model_with_layout(trie, NULL, NULL, &converted, &error));
     lugha_model *models[] = {probing, trie, converted};
     for (size_t index = 0; index < COUNT(models); index++) {
         CLOSE(stepped(models[index], words, COUNT(words)), stepped(source, words, COUNT(words)));

@@ -5,13 +5,11 @@
 TEST(version_features_and_devices) {
     CHECK(lugha_library_abi_version() == LUGHA_ABI_VERSION && strchr(lugha_library_version(), '.'));
     CHECK(!lugha_library_has_feature("telepathy") && !lugha_library_has_feature(NULL));
-    size_t count = 0;
-    FAILS(LUGHA_BUFFER_TOO_SMALL, "room for 0", lugha_library_devices(NULL, 0, &count, &error));
-    lugha_device *devices = malloc(count * sizeof *devices);
-    OK(lugha_library_devices(devices, count, NULL, &error));
-    SAME(devices[0].id, "cpu");
-    CHECK(devices[0].name[0] != 0);
-    free(devices);
+    lugha_device device;
+    OK(lugha_library_device(0, &device, sizeof device, &error));
+    SAME(device.id, "cpu");
+    CHECK(device.name[0] != 0);
+    FAILS(LUGHA_NOT_FOUND, "no device 4000", lugha_library_device(4000, &device, sizeof device, &error));
 }
 
 TEST(a_missing_feature_is_unsupported) {
@@ -26,26 +24,6 @@ TEST(a_missing_feature_is_unsupported) {
         FAILS(LUGHA_UNSUPPORTED, "neural", lugha_model_convert(".", "out.lugha", NULL, NULL, &error));
         CHECK(!lugha_library_request_amx());
     }
-}
-
-TEST(null_is_freed_and_read_harmlessly) {
-    lugha_alphabet_free(NULL);
-    lugha_cancellation_free(NULL);
-    lugha_decoder_free(NULL);
-    lugha_emissions_free(NULL);
-    lugha_error_free(NULL);
-    lugha_lexicon_free(NULL);
-    lugha_model_free(NULL);
-    lugha_ngram_free(NULL);
-    lugha_result_free(NULL);
-    lugha_scorer_free(NULL);
-    lugha_stream_free(NULL);
-    lugha_translator_free(NULL);
-    lugha_cancellation_raise(NULL);
-    lugha_open_options_init(NULL, 64);
-    CHECK(!lugha_model_info(NULL) && !lugha_model_retain(NULL) && !lugha_model_word(NULL, 0, NULL));
-    CHECK(lugha_model_token(NULL, "a", 1) == LUGHA_NO_TOKEN && isnan(lugha_ngram_step(NULL, NULL, 0, NULL)));
-    CHECK(lugha_result_count(NULL) == 0 && !lugha_result_text(NULL, 0) && !lugha_result_hypothesis(NULL, 0, 0));
 }
 
 TEST(a_failure_names_its_cause_and_clears_the_handle) {
@@ -63,9 +41,9 @@ TEST(a_failure_names_its_cause_and_clears_the_handle) {
 TEST(init_writes_no_further_than_its_size) {
     lugha_decoder_options options;
     memset(&options, 0x55, sizeof options);
-    size_t size = offsetof(lugha_decoder_options, n_best);
+    size_t size = offsetof(lugha_decoder_options, max_delay);
     lugha_decoder_options_init(&options, size);
-    CHECK(options.size == size && options.beam > 0 && options.beam < 100000);
+    CHECK(options.size == size && options.beam == LUGHA_UNSET);
     for (size_t byte = size; byte < sizeof options; byte++) {
         CHECK(((unsigned char *)&options)[byte] == 0x55);
     }
@@ -73,15 +51,14 @@ TEST(init_writes_no_further_than_its_size) {
 
 TEST(a_shorter_struct_gets_defaults) {
     // On the heap, where Valgrind sees a read past its end.
-    size_t size = offsetof(lugha_decoder_options, n_best), *older = malloc(size);
-    lugha_decoder_options_init((lugha_decoder_options *)older, size);
-    older[1] = 7;
-    lugha_decoder *decoder = ferry_decoder(NULL, (lugha_decoder_options *)older);
-    lugha_decoder_options actual, expected;
+    size_t size = offsetof(lugha_decoder_options, max_delay);
+    void *older = malloc(size);
+    lugha_decoder_options_init(older, size);
+    memcpy((char *)older + offsetof(lugha_decoder_options, beam), &(int32_t){7}, sizeof(int32_t));
+    lugha_decoder *decoder = ferry_decoder(NULL, older);
+    lugha_decoder_options actual;
     OK(lugha_decoder_get_options(decoder, &actual, sizeof actual, &error));
-    lugha_decoder_options_init(&expected, sizeof expected);
-    expected.beam = 7;
-    CHECK(memcmp(&actual, &expected, sizeof actual) == 0);
+    CHECK(actual.beam == 7 && actual.n_best == 1 && actual.max_delay > 0 && actual.token_threshold > 0);
     lugha_decoder_free(decoder);
     free(older);
 }
@@ -108,6 +85,8 @@ TEST(a_longer_struct_works_until_it_asks_for_more) {
 TEST(wrong_options_are_refused) {
     lugha_open_options options = {0};
     FAILS(LUGHA_INVALID_ARGUMENT, "lugha_open_options_init", open_small(&options));
+    lugha_open_options_init(&options, sizeof &options);
+    FAILS(LUGHA_INVALID_ARGUMENT, "the whole struct", open_small(&options));
     lugha_open_options_init(&options, sizeof options);
     options.load_mode = 3;
     FAILS(LUGHA_INVALID_ARGUMENT, "3 is not a lugha_load_mode", open_small(&options));

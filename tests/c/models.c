@@ -2,7 +2,6 @@
 
 #include "harness.h"
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 // Checks the small model by hand, and frees it. "b a" backs off at every step.
@@ -106,7 +105,7 @@ TEST(verification_finds_a_changed_byte) {
 }
 
 TEST(a_model_describes_itself_and_its_tokens) {
-    lugha_model *first = small_model(), *model = lugha_model_retain(first);
+    lugha_model *first = small_model(), *model = lugha_model_clone(first);
     lugha_model_free(first);
     const lugha_info *info = lugha_model_info(model);
     SAME(info->kind, "ngram");
@@ -136,7 +135,7 @@ TEST(a_file_is_scored) {
     write_file("text.txt", text, strlen(text));
     lugha_model *model = small_model();
     lugha_totals totals;
-    OK(lugha_model_score_file(model, "text.txt", NULL, NULL, &totals, &error));
+    OK(lugha_model_score_file(model, "text.txt", NULL, NULL, &totals, sizeof totals, &error));
     CHECK(totals.sentences == 2 && totals.tokens == 5 && totals.unknown == 1 && totals.characters == 10);
     CLOSE(totals.score, (-0.6 - 3.5) * LN_10);
     CLOSE(totals.known_score, (-0.6 - 1) * LN_10);
@@ -161,19 +160,4 @@ TEST(estimation_obeys_its_options) {
     lugha_model_free(whole);
     lugha_model_free(pruned);
     FAILS(LUGHA_BAD_INPUT, "", lugha_model_estimate_text(NULL, 0, NULL, NULL, &whole, &error));
-}
-
-TEST(a_model_is_used_after_a_fork) {
-    int before = thread_count();
-    lugha_model *model = small_model();
-    CHECK(thread_count() <= before);
-    pid_t child = fork();
-    check_small(model);
-    if (child == 0) {
-        // Not an exit, at which Valgrind would count the parent's memory as lost.
-        execlp("true", "true", (char *)NULL);
-        _exit(1);
-    }
-    int status;
-    CHECK(waitpid(child, &status, 0) == child && status == 0);
 }

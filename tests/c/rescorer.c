@@ -9,7 +9,7 @@ TEST(a_lattice_is_rescored_from_a_file_or_from_memory) {
     lugha_result *result;
     const char *path = "lattices/buffer.slf", right[] = "buffer the morning ferry will sail when the tide is high\n";
     double before, after;
-    OK(lugha_rescorer_new(lm, NULL, NULL, &rescorer, &error));
+    OK(lugha_rescorer_new(lm, NULL, NULL, NULL, &rescorer, &error));
     lugha_model_free(lm);
     lugha_first_pass_init(&files, sizeof files);
     char *bytes = read_file(checkout("examples/data/ferry.slf"), &files.length);
@@ -27,7 +27,7 @@ TEST(a_lattice_is_rescored_from_a_file_or_from_memory) {
     lugha_rescorer_free(rescorer);
     free(bytes);
 
-    OK(lugha_rescorer_new(NULL, NULL, NULL, &rescorer, &error));
+    OK(lugha_rescorer_new(NULL, NULL, NULL, NULL, &rescorer, &error));
     FAILS(LUGHA_INVALID_ARGUMENT, "none is given", lugha_rescorer_load_settings(rescorer, "rescore.toml", &error));
     lugha_first_pass_init(&files, sizeof files);
     files.paths = &path;
@@ -49,7 +49,7 @@ TEST(a_list_is_rescored) {
     lugha_rescorer_options_init(&options, sizeof options);
     options.lm_weight = 2;
     options.n_best = 5;
-    OK(lugha_rescorer_new(lm, NULL, &options, &rescorer, &error));
+    OK(lugha_rescorer_new(lm, NULL, &options, NULL, &rescorer, &error));
     OK(lugha_rescorer_rescore_list(rescorer, sentences, acoustic, NULL, 2, NULL, &result, &error));
     SAME(lugha_result_text(result, 0), "a b");
     CLOSE(lugha_result_hypothesis(result, 0, 0)->score, -1.5 - 2 * 0.6 * LN_10);
@@ -59,7 +59,7 @@ TEST(a_list_is_rescored) {
           lugha_rescorer_rescore_list(rescorer, sentences, wrong, NULL, 2, NULL, &result, &error));
     lugha_rescorer_free(rescorer);
     options.lm_share = 3;
-    FAILS(LUGHA_INVALID_ARGUMENT, "lm_share", lugha_rescorer_new(lm, NULL, &options, &rescorer, &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "lm_share", lugha_rescorer_new(lm, NULL, &options, NULL, &rescorer, &error));
     lugha_model_free(lm);
 }
 

@@ -74,10 +74,10 @@ TEST(a_scorer_steps_ranks_and_fuses) {
 
     lugha_context context;
     lugha_context_init(&context, sizeof context);
-    context.mid_sentence = true;
+    context.sentence_start = false;
     context.prompt = &a;
     context.prompt_count = 1;
-    lugha_state states[2];
+    lugha_scorer_state states[2];
     OK(lugha_scorer_start(scorer, NULL, &states[0], &error));
     OK(lugha_scorer_start(scorer, &context, &states[1], &error));
 
@@ -92,7 +92,7 @@ TEST(a_scorer_steps_ranks_and_fuses) {
     CLOSE(rows[5 + end], 1 + 0.5 * (-0.25 - 1) * LN_10);
 
     lugha_token tokens[2] = {a, b};
-    lugha_state lazy[2];
+    lugha_scorer_state lazy[2];
     float scores[2], alone[2];
     OK(lugha_scorer_step(scorer, states, tokens, 2, alone, NULL, &error));
     OK(lugha_scorer_step(scorer, states, tokens, 2, NULL, lazy, &error));
@@ -110,7 +110,7 @@ TEST(a_scorer_steps_ranks_and_fuses) {
 
 TEST(models_combine_log_linearly) {
     lugha_model *parts[] = {small_model(), small_model()}, *sum;
-    const float weights[] = {1, 0.5f};
+    const double weights[] = {1, 0.5};
     OK(lugha_model_combine(parts, weights, 2, &sum, &error));
     lugha_model_free(parts[1]);
     SAME(lugha_model_info(sum)->kind, "combination");

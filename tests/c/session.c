@@ -4,7 +4,7 @@
 
 static void check_heard(const lugha_decoder *decoder, lugha_session *session, const char *expected) {
     lugha_decoder *adapted;
-    OK(lugha_decoder_adapt(decoder, session, NULL, &adapted, &error));
+    OK(lugha_decoder_with_session(decoder, session, NULL, &adapted, &error));
     size_t frames;
     const float *values = ferry_scores(&frames);
     lugha_result *result;
@@ -38,8 +38,8 @@ TEST(hot_words_change_between_utterances) {
     check_heard(decoder, session, MISHEARD);
     lugha_model *model;
     FAILS(LUGHA_INVALID_ARGUMENT, "no language model", lugha_session_model(session, &model, &error));
-    FAILS(LUGHA_INVALID_ARGUMENT, "no topic model", lugha_session_set_topic_text(session, "ferry", &error));
-    FAILS(LUGHA_INVALID_ARGUMENT, "NULL", lugha_session_observe(NULL, "ferry", &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "no topic model", lugha_session_set_topic_text(session, TEXT("ferry"), &error));
+    FAILS(LUGHA_INVALID_ARGUMENT, "NULL", lugha_session_observe(NULL, TEXT("ferry"), &error));
     lugha_session_free(session);
     lugha_decoder_free(decoder);
 }
@@ -69,7 +69,7 @@ TEST(sessions_observe_and_never_affect_each_other) {
     lugha_model_free(lm);
 
     double plain = score_in(first, "sail");
-    OK(lugha_session_observe(first, "tide tide sail\ntide sail tide", &error));
+    OK(lugha_session_observe(first, TEXT("tide tide sail\ntide sail tide"), &error));
     CHECK(score_in(first, "sail") > plain + 0.1 && score_in(second, "sail") == plain);
     float shares[2];
     size_t count;
@@ -97,7 +97,7 @@ TEST(a_mixture_fits_its_weights_and_a_recipe_opens) {
     lugha_decoder *decoder = ferry_decoder(mixture, NULL), *other = ferry_decoder(models[1], NULL), *adapted;
     check_heard(decoder, session, SPOKEN);
     FAILS(LUGHA_INVALID_ARGUMENT, "another language model",
-          lugha_decoder_adapt(other, session, NULL, &adapted, &error));
+          lugha_decoder_with_session(other, session, NULL, &adapted, &error));
     lugha_decoder_free(decoder);
     lugha_decoder_free(other);
     lugha_session_free(session);
@@ -110,7 +110,7 @@ TEST(a_mixture_fits_its_weights_and_a_recipe_opens) {
     OK(lugha_model_open("recipe.toml", NULL, NULL, &opened, &error));
     OK(lugha_session_new(opened, NULL, NULL, &session, &error));
     double plain = score_in(session, "dogs travel");
-    OK(lugha_session_observe(session, "Dogs travel.", &error));
+    OK(lugha_session_observe(session, TEXT("Dogs travel."), &error));
     CHECK(score_in(session, "dogs travel") > plain + 1);
     lugha_session_free(session);
     lugha_model_free(opened);
@@ -130,7 +130,7 @@ TEST(a_translator_takes_hot_words) {
     lugha_session *session;
     OK(lugha_session_new(NULL, NULL, NULL, &session, &error));
     OK(lugha_session_set_hot_words(session, "und", 3, 100, &error));
-    OK(lugha_translator_adapt(translator, session, NULL, &error));
+    OK(lugha_translator_set_session(translator, session, NULL, &error));
     lugha_session_free(session);
     const char *source = "The river is wide.";
     lugha_result *result;

@@ -40,7 +40,7 @@ static lugha_transcriber *transcriber_of(lugha_speech_model *model, lugha_model 
 static lugha_speech_model *fixture(const char *path) {
     need_speech();
     lugha_speech_model *model;
-    OK(lugha_speech_model_open(checkout(path), NULL, NULL, NULL, &model, &error));
+    OK(lugha_speech_model_open(checkout(path), NULL, NULL, &model, &error));
     return model;
 }
 
@@ -67,8 +67,7 @@ static void hear(void *user_data, size_t input, const lugha_segment *segment) {
 TEST(transcription_is_there_or_unsupported) {
     bool has = lugha_library_has_feature("audio") && lugha_library_has_feature("neural");
     lugha_speech_model *model;
-    FAILS(has ? LUGHA_NOT_FOUND : LUGHA_UNSUPPORTED, "",
-          lugha_speech_model_open("no", NULL, NULL, NULL, &model, &error));
+    FAILS(has ? LUGHA_NOT_FOUND : LUGHA_UNSUPPORTED, "", lugha_speech_model_open("no", NULL, NULL, &model, &error));
     FAILS(has ? LUGHA_INVALID_ARGUMENT : LUGHA_UNSUPPORTED, "", lugha_live_reset(NULL, &error));
     CHECK(!model);
     lugha_speech_model_free(NULL);
@@ -202,12 +201,25 @@ TEST(a_speech_model_opens_from_a_buffer_or_a_descriptor) {
     lugha_transcript_free(wanted);
 }
 
+TEST(an_adapter_is_chosen_when_a_model_is_opened_or_converted) {
+    need_speech();
+    lugha_open_options options;
+    lugha_open_options_init(&options, sizeof options);
+    lugha_speech_model *model;
+    options.language = "swh";
+    OK(lugha_model_convert(checkout("tests/neural/fixtures/mms"), "mms.lugha", &options, NULL, &error));
+    OK(lugha_speech_model_open("mms.lugha", &options, NULL, &model, &error));
+    lugha_speech_model_free(model);
+    options.language = "zul";
+    FAILS(LUGHA_INVALID_ARGUMENT, "swh", lugha_speech_model_open("mms.lugha", &options, NULL, &model, &error));
+}
+
 TEST(a_transcriber_tunes_and_keeps_its_hot_words) {
     lugha_speech_model *model = fixture(WAV2VEC2);
     lugha_model *lm = harbour_model();
     lugha_session *session;
     OK(lugha_session_new(lm, NULL, NULL, &session, &error));
-    OK(lugha_session_set_hot_words(session, "NOSE\t20", 7, 1.0f, &error));
+    OK(lugha_session_set_hot_words(session, "NOSE\t20", 7, 1, &error));
     lugha_transcriber *transcriber = transcriber_of(model, lm, 0);
     const char *path = checkout("tests/speech/data/sweep.flac"), *reference = "The tide.";
     double baseline = -1, tuned = -1;
@@ -219,7 +231,7 @@ TEST(a_transcriber_tunes_and_keeps_its_hot_words) {
     CHECK(strstr(saved, "lm_weights") && strstr(saved, "beam = 2"));
     free(saved);
 
-    OK(lugha_transcriber_adapt(transcriber, session, NULL, &error));
+    OK(lugha_transcriber_set_session(transcriber, session, NULL, &error));
     lugha_session_free(session);
     const char settings[] = "beam = 8\nlm_weights = [0.01]\n";
     write_file("speech.toml", settings, strlen(settings));

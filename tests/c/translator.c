@@ -68,7 +68,7 @@ TEST(a_scorer_takes_a_source) {
     context.prompt = &tag;
     context.prompt_count = 1;
     lugha_scorer *scorer;
-    lugha_state state;
+    lugha_scorer_state state;
     float score;
     OK(lugha_scorer_new(model, NULL, &scorer, &error));
     lugha_model_free(model);

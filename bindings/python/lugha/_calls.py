@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import re
 import sys
 import threading
@@ -38,8 +37,6 @@ class Handle:
 
     _free: ClassVar[Any]
     _pointer: c_void_p
-    # The process that has its threads, if it has any.
-    _owner: int | None = None
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
         self = super().__new__(cls)
@@ -51,18 +48,9 @@ class Handle:
         (run if any(one is MONITOR for one in arguments) else call)(function, *arguments, byref(self._pointer))
         return self
 
-    def _uses(self, threads: int | None) -> None:
-        self._owner = None if threads in (None, 1) else os.getpid()
-
-    def _here(self) -> c_void_p:
-        """The handle, unless its threads were left behind by a fork."""
-        if self._owner is not None and self._owner != os.getpid():
-            raise errors.UnsupportedError(f"threads do not survive a fork; make the {type(self).__name__} in the child")
-        return self._pointer
-
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        # Freeing may call back into Python, which is by then being taken apart, or wait for threads that are not here.
-        if not is_finalizing() and (self._owner is None or self._owner == os.getpid()):
+        # Freeing may call back into Python, which is by then being taken apart.
+        if not is_finalizing():
             self._free(self._pointer)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -51,10 +51,10 @@ def lines(value: str | Iterable[str]) -> bytes:
     return text(value if isinstance(value, str) else "".join(line.rstrip("\r\n") + "\n" for line in value))
 
 
-def numbers(values: ArrayLike) -> NDArray[np.uint32]:
-    """Tokens or states."""
+def numbers(values: ArrayLike, kind: Any = np.uint32) -> NDArray[Any]:
+    """Tokens or, as int64, states."""
     given = np.asarray(values)
-    array = np.ascontiguousarray(given, np.uint32)
+    array = np.ascontiguousarray(given, kind)
     if array.ndim != 1 or (array is not given and (array != given).any()):
         raise InvalidArgumentError("tokens and states must be one row of whole numbers, none of them negative")
     return array

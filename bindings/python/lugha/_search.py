@@ -24,15 +24,14 @@ class Search(Handle):
     # The arguments that made it, unless it has since been adapted.
     _origin: tuple[Any, ...] | None = None
 
-    def _begin(self, arguments: list[Any], keywords: Any, threads: int | None = None) -> None:
+    def _begin(self, arguments: list[Any], keywords: Any) -> None:
         self._origin, self._locks = (type(self), arguments, dict(keywords)), dict[int, Any]()
-        self._uses(threads)
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[Any]:
         # A forked child has a lock of its own: the thread that held the parent's is not there to let it go.
         with self._locks.setdefault(os.getpid(), threading.RLock()):
-            yield self._here()
+            yield self._pointer
 
     def load_settings(self, path: Text) -> None:
         """Takes on the settings in a file that `save_settings` or `lugha tune` wrote."""

@@ -92,7 +92,7 @@ class Decoder(Search):
             lexicon = where(lexicon)
         elif lexicon is not None:
             data = convert.lines(lexicon)
-            words._make(abi.lugha_lexicon_new, data, len(data), letters._pointer)
+            words._make(abi.lugha_lexicon_open_text, data, len(data), letters._pointer)
         chosen = convert.options(abi.lugha_decoder_options, options)
         self._make(abi.lugha_decoder_new, letters._pointer, *pointers(lms), words._pointer, chosen, MONITOR)
         self._begin([tokens, lms], {"lexicon": lexicon, "alphabet": alphabet, **options})
@@ -124,7 +124,7 @@ class Decoder(Search):
     def adapt(self, session: Session) -> Decoder:
         """A decoder like this one, adapted as `session` now stands. It costs little, so do it before each utterance."""
         adapted: Decoder = Decoder.__new__(Decoder)._make(
-            abi.lugha_decoder_adapt, self._pointer, session._pointer, MONITOR
+            abi.lugha_decoder_with_session, self._pointer, session._pointer, MONITOR
         )
         adapted._begin([], {})
         adapted._origin, adapted._brief = None, self._brief

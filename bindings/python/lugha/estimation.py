@@ -30,7 +30,7 @@ def estimate_text(sentences: str | Iterable[str], **options: Unpack[EstimateOpti
 def count(paths: Text | Iterable[Text], shard: Text, **options: Unpack[EstimateOptions]) -> None:
     """Writes the n-gram counts of text files to the file `shard`. Pruning and capping are left to `estimate_counts`."""
     files, chosen = convert.paths(paths), convert.options(abi.lugha_estimate_options, options)
-    run(abi.lugha_counts_write, files, len(files), chosen, convert.path(shard), MONITOR)
+    run(abi.lugha_counts_write, files, len(files), convert.path(shard), chosen, MONITOR)
 
 
 def estimate_counts(shards: Iterable[Text], **options: Unpack[EstimateOptions]) -> Model:
@@ -42,4 +42,4 @@ def estimate_counts(shards: Iterable[Text], **options: Unpack[EstimateOptions]) 
 def induce_classes(paths: Text | Iterable[Text], output: Text, **options: Unpack[ClassesOptions]) -> None:
     """Puts each word of text files in a class, and writes the file that the option `classes` of `estimate` takes."""
     files, chosen = convert.paths(paths), convert.options(abi.lugha_classes_options, options)
-    run(abi.lugha_classes_induce, files, len(files), chosen, convert.path(output), MONITOR)
+    run(abi.lugha_classes_induce, files, len(files), convert.path(output), chosen, MONITOR)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Sequence
-from ctypes import byref, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_double, c_size_t, c_uint64, c_void_p, sizeof
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -204,7 +204,7 @@ class Model(Handle):
     def score_file(self, path: Text, threads: int = 1) -> Totals:
         """The sums behind the perplexity of a file with one sentence a line."""
         sums, chosen = abi.lugha_totals(), convert.options(abi.lugha_scorer_options, {"threads": threads})
-        run(abi.lugha_model_score_file, self._pointer, convert.path(path), chosen, MONITOR, byref(sums))
+        run(abi.lugha_model_score_file, self._pointer, convert.path(path), chosen, MONITOR, byref(sums), sizeof(sums))
         return Totals(sums.sentences, sums.tokens, sums.unknown, sums.characters, sums.score, sums.known_score)
 
     def prune(self, **options: Unpack[PruneOptions]) -> Model:
@@ -214,8 +214,8 @@ class Model(Handle):
 
     def compact(self, bits: int = 8, threads: int = 1) -> Model:
         """A copy of an n-gram model in the compact layout, with so many `bits` in a value."""
-        layout = abi.LUGHA_LAYOUT_COMPACT
-        return Model._of(None, abi.lugha_model_with_layout, self._pointer, layout, bits, threads, MONITOR)
+        chosen = convert.options(abi.lugha_layout_options, {"layout": "compact", "bits": bits, "threads": threads})
+        return Model._of(None, abi.lugha_model_with_layout, self._pointer, chosen, MONITOR)
 
     def with_members(self, name: str, members: Iterable[str]) -> Model:
         """A model like this one in which the class or word `name` stands for `members`, such as a user's contacts."""
@@ -228,23 +228,23 @@ class Model(Handle):
     def bridge(self, target: Model | None = None, **options: Unpack[BridgeOptions]) -> Model:
         """This model on the tokens of `target`, or on the `tokens` given, for a search of your own."""
         chosen, origin = convert.options(abi.lugha_bridge_options, options), (Model.bridge, [self, target], options)
-        return Model._of(origin, abi.lugha_model_bridge, self._pointer, pointer_of(target), chosen)
+        return Model._of(origin, abi.lugha_model_bridge, self._pointer, pointer_of(target), chosen, MONITOR)
 
 
-def _weights(models: Sequence[Model], weights: Sequence[float] | None, kind: Any) -> Any:
+def _weights(models: Sequence[Model], weights: Sequence[float] | None) -> Any:
     if weights is not None and len(weights) != len(models):
         raise InvalidArgumentError(f"there are {len(models)} models but {len(weights)} weights")
-    return None if weights is None else (kind * len(weights))(*weights)
+    return None if weights is None else (c_double * len(weights))(*weights)
 
 
 def mix(models: Sequence[Model], weights: Sequence[float] | None = None, *, dev: Sequence[str] | None = None) -> Model:
     """The linear mixture of models: in equal parts, by `weights`, or by those that best fit the `dev` sentences."""
     (handles, count), data = pointers(models), None if dev is None else convert.lines(dev)
-    given, origin = _weights(models, weights, abi.c.c_double), (mix, [list(models), weights], {"dev": dev})
+    given, origin = _weights(models, weights), (mix, [list(models), weights], {"dev": dev})
     return Model._of(origin, abi.lugha_model_mix, handles, given, count, data, len(data or b""), MONITOR)
 
 
 def combine(models: Sequence[Model], weights: Sequence[float]) -> Model:
     """The model whose scores are the weighted sum of those of `models`, which share a vocabulary."""
-    (handles, count), given = pointers(models), _weights(models, weights, abi.c.c_float)
+    (handles, count), given = pointers(models), _weights(models, weights)
     return Model._of((combine, [list(models), weights], {}), abi.lugha_model_combine, handles, given, count)

@@ -31,10 +31,12 @@ def _first_pass(paths: Text | Iterable[Text], others: Any) -> Any:
     files.paths, files.path_count = addressof(files.kept), len(files.kept)
     for name, path in others.items():
         if name == "silent":
-            path = " ".join(convert.listed(path))
-        elif name not in ("words", "acoustic_costs", "lm_costs"):
+            files.kept_silent = convert.texts(path)
+            files.silent, files.silent_count = addressof(files.kept_silent), len(files.kept_silent)
+        elif name in ("words", "acoustic_costs", "lm_costs"):
+            setattr(files, name, None if path is None else convert.path(path))
+        else:
             raise TypeError(f"there is no option {name!r}; there are words, acoustic_costs, lm_costs and silent")
-        setattr(files, name, None if path is None else convert.path(path))
     return byref(files)
 
 
@@ -46,7 +48,7 @@ class Rescorer(Search):
     def __init__(self, lm: Model | None, old_lm: Model | None = None, **options: Unpack[RescorerOptions]) -> None:
         """`old_lm` is the first pass's n-gram: with it, just its part of the old scores is replaced."""
         chosen = convert.options(abi.lugha_rescorer_options, options)
-        self._make(abi.lugha_rescorer_new, pointer_of(lm), pointer_of(old_lm), chosen)
+        self._make(abi.lugha_rescorer_new, pointer_of(lm), pointer_of(old_lm), chosen, MONITOR)
         self._begin([lm, old_lm], options)
 
     def rescore(

@@ -44,8 +44,8 @@ def items(kind: Any, address: int, count: int) -> list[Any]:
     return list((kind * count).from_address(address)) if count else []
 
 
-def words_of(kind: Any, owner: Any) -> list[Word]:
-    found = items(kind, owner.words, owner.word_count)
+def words_of(owner: Any) -> list[Word]:
+    found = items(abi.lugha_word, owner.words, owner.word_count)
     return [Word(word.text.decode(), word.start, word.end, word.confidence) for word in found]
 
 
@@ -60,7 +60,7 @@ class Result(Handle):
         found: list[Hypothesis] = []
         while address := abi.lugha_result_hypothesis(self._pointer, index, len(found)):
             one = abi.lugha_hypothesis.from_address(address)
-            words, tokens = words_of(abi.lugha_word, one), items(abi.lugha_token, one.tokens, one.token_count)
+            words, tokens = words_of(one), items(abi.lugha_token, one.tokens, one.token_count)
             scores = items(abi.c.c_float, one.token_scores, one.token_score_count)
             parts = (one.score, one.acoustic, one.language, words, one.stable_count, tokens, scores, one.truncated)
             found.append(Hypothesis(one.text.decode(), *parts))

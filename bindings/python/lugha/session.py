@@ -32,7 +32,8 @@ class Session(Handle):
 
     def observe(self, sentences: str | Iterable[str]) -> None:
         """Takes in text that was said or written."""
-        call(abi.lugha_session_observe, self._pointer, convert.lines(sentences))
+        data = convert.lines(sentences)
+        call(abi.lugha_session_observe, self._pointer, data, len(data))
 
     def set_hot_words(self, phrases: Iterable[str] | Mapping[str, float], weight: float = 1.0) -> None:
         """Replaces the words and phrases to favour, which may each have a weight. `weight` multiplies all."""
@@ -43,7 +44,8 @@ class Session(Handle):
     def set_topics(self, topics: str | ArrayLike) -> None:
         """Fixes the topics: to those of a text, such as an agenda, or to each one's share. [] frees them."""
         if isinstance(topics, str):
-            call(abi.lugha_session_set_topic_text, self._pointer, convert.text(topics))
+            data = convert.text(topics)
+            call(abi.lugha_session_set_topic_text, self._pointer, data, len(data))
         else:
             shares = np.ascontiguousarray(topics, np.float32)
             call(abi.lugha_session_set_topics, self._pointer, shares.ctypes.data, shares.size)

@@ -27,7 +27,7 @@ class Topics(Handle):
 
     def __init__(self, path: Text) -> None:
         """Opens a .lugha file."""
-        self._make(abi.lugha_topics_open, convert.path(path))
+        self._make(abi.lugha_topics_open, convert.path(path), None, None)
         self._path = where(path)
 
     @staticmethod
@@ -52,15 +52,13 @@ class Topics(Handle):
     def top_words(self, topic: int, count: int = 10) -> list[tuple[str, float]]:
         """A topic's likeliest words, each with its probability."""
         words, shares, found = np.empty(count, np.uint32), np.empty(count, np.float32), c_size_t()
-        places = (words.ctypes.data, shares.ctypes.data, count, byref(found), None)
+        places = (count, words.ctypes.data, shares.ctypes.data, byref(found))
         call(abi.lugha_topics_top_words, self._pointer, topic, *places)
         names = [convert.word(abi.lugha_topics_word, self._pointer, int(word)) for word in words[: found.value]]
         return list(zip(names, shares.tolist()))
 
     def infer(self, document: str) -> NDArray[np.float32] | None:
         """Each topic's share of a document; None if the model knows none of its words."""
-        shares, found = np.empty(len(self), np.float32), c_size_t()
-        call(
-            abi.lugha_topics_infer, self._pointer, convert.text(document), shares.ctypes.data, len(shares), byref(found)
-        )
+        data, shares, found = convert.text(document), np.empty(len(self), np.float32), c_size_t()
+        call(abi.lugha_topics_infer, self._pointer, data, len(data), shares.ctypes.data, len(shares), byref(found))
         return shares if found.value else None

@@ -56,7 +56,7 @@ class Transcript:
 
 
 def _segment(one: Any) -> Segment:
-    return Segment(one.text.decode(), one.start, one.end, one.confidence, words_of(abi.lugha_timed_word, one))
+    return Segment(one.text.decode(), one.start, one.end, one.confidence, words_of(one))
 
 
 class _Transcript(Handle):
@@ -73,7 +73,7 @@ class _Transcript(Handle):
         one = abi.lugha_transcript.from_address(self._pointer.value or 0)
         segments = list(map(_segment, items(abi.lugha_segment, one.segments, one.segment_count)))
         subtitles = map(self._subtitles, [abi.LUGHA_SUBTITLES_SRT, abi.LUGHA_SUBTITLES_VTT])
-        words = words_of(abi.lugha_timed_word, one)
+        words = words_of(one)
         return Transcript(one.text.decode(), words, segments, one.seconds, one.language.decode(), *subtitles)
 
 
@@ -108,11 +108,11 @@ class SpeechModel(Handle):
 
     _free = abi.lugha_speech_model_free
 
-    def __init__(self, path: Text, language: str | None = None, **options: Unpack[OpenOptions]) -> None:
-        """Opens a .lugha file, a Hugging Face folder or, by download, "hf:NAME". `language` chooses MMS's adapter."""
-        adapter, chosen = language and convert.text(language), convert.options(abi.lugha_open_options, options)
-        self._make(abi.lugha_speech_model_open, convert.path(path), adapter or None, chosen, MONITOR)
-        self._origin = (SpeechModel, [where(path), language], options)
+    def __init__(self, path: Text, **options: Unpack[OpenOptions]) -> None:
+        """Opens a .lugha file, a Hugging Face folder or, by download, "hf:NAME"."""
+        chosen = convert.options(abi.lugha_open_options, options)
+        self._make(abi.lugha_speech_model_open, convert.path(path), chosen, MONITOR)
+        self._origin = (SpeechModel, [where(path)], options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return remake, self._origin
@@ -130,7 +130,7 @@ class Transcriber(Search):
             raise TypeError(f"expected a lugha.SpeechModel, not {type(model).__name__}")
         lms, chosen = models_in(lm), convert.options(abi.lugha_transcriber_options, options)
         self._make(abi.lugha_transcriber_new, model._pointer, *pointers(lms), chosen, MONITOR)
-        self._begin([model, lms], options, options.get("threads"))
+        self._begin([model, lms], options)
 
     def transcribe(
         self, audio: Audio, rate: int | None = None, on_segment: Callable[[Segment], object] | None = None
@@ -176,7 +176,7 @@ class Transcriber(Search):
     def adapt(self, session: Session) -> None:
         """Goes on from a copy of `session`, hot words included, which learns from what is transcribed."""
         with self._turn() as pointer:
-            run(abi.lugha_transcriber_adapt, pointer, session._pointer, MONITOR)
+            run(abi.lugha_transcriber_set_session, pointer, session._pointer, MONITOR)
         self._origin = None
 
     def tune(self, paths: Iterable[Text], references: Iterable[str]) -> tuple[float, float]:
@@ -187,9 +187,7 @@ class Transcriber(Search):
     def live(self, rate: int) -> Live:
         """A transcriber of one channel of sound as it is spoken. It needs wav2vec2."""
         with self._turn() as pointer:
-            live: Live = Live()._make(abi.lugha_live_new, pointer, rate, 1)
-        live._owner = self._owner
-        return live
+            return Live()._make(abi.lugha_live_new, pointer, rate, 1)
 
 
 class Live(Handle):
@@ -203,16 +201,16 @@ class Live(Handle):
         if array.size != len(array):
             raise InvalidArgumentError("live sound must have one channel")
         push = abi.lugha_live_push_i16 if array.dtype == np.int16 else abi.lugha_live_push_f32
-        run(push, self._here(), array.ctypes.data, len(array), MONITOR)
+        run(push, self._pointer, array.ctypes.data, len(array), MONITOR)
 
     def partial(self) -> Transcript:
         """The best words so far."""
-        return _Transcript()._make(abi.lugha_live_partial, self._here()).read()
+        return _Transcript()._make(abi.lugha_live_partial, self._pointer).read()
 
     def take_stable(self) -> Transcript:
         """The final words, which later results leave out. This keeps memory flat however long the sound."""
-        return _Transcript()._make(abi.lugha_live_take_stable, self._here()).read()
+        return _Transcript()._make(abi.lugha_live_take_stable, self._pointer).read()
 
     def finish(self) -> Transcript:
         """Ends the utterance, and gives the words that were not taken."""
-        return _Transcript()._make(abi.lugha_live_finish, self._here()).read()
+        return _Transcript()._make(abi.lugha_live_finish, self._pointer).read()

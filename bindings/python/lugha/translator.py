@@ -28,7 +28,7 @@ class Translator(Search):
     ) -> None:
         models, chosen = models_in(model), convert.options(abi.lugha_translator_options, options)
         self._make(abi.lugha_translator_new, *pointers(models), pointer_of(lm), chosen, MONITOR)
-        self._begin([models, lm], options, options.get("threads"))
+        self._begin([models, lm], options)
 
     def _translate(self, sources: Iterable[str], prefixes: Iterable[str] | None = None) -> Result:
         texts = convert.texts(source.rstrip("\r\n") for source in convert.listed(sources))
@@ -53,7 +53,7 @@ class Translator(Search):
     def adapt(self, session: Session) -> None:
         """Goes on from a copy of `session`, which learns from each translation."""
         with self._turn() as pointer:
-            run(abi.lugha_translator_adapt, pointer, session._pointer, MONITOR)
+            run(abi.lugha_translator_set_session, pointer, session._pointer, MONITOR)
         self._origin = None
 
     def tune(self, sources: Iterable[str], references: Iterable[str]) -> tuple[float, float]:

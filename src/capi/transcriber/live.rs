@@ -1,6 +1,6 @@
 //! Transcribing sound as it arrives.
 
-use super::lugha_transcriber;
+use super::recordings::lugha_transcriber;
 use super::transcript::lugha_transcript;
 #[cfg(all(feature = "audio", feature = "neural"))]
 use crate::audio::Sample;
@@ -48,15 +48,16 @@ pub unsafe extern "C" fn lugha_live_new(
         guard::create(live, error, || {
             let channels = channels as usize;
             with_speech!({
-                let live = required(transcriber, "transcriber")?.inner.enter()?.transcriber.live(rate, channels)?;
-                Ok(lugha_live { live: Exclusive::new(live), channels })
+                let inner = required(transcriber, "transcriber")?.inner.enter()?;
+                let live = Exclusive::new(inner.transcriber.live(rate, channels)?, inner.threads);
+                Ok(lugha_live { live, channels })
             })
         })
     }
 }
 
 /// Takes the next `frames` of samples from -1 to 1. The network runs once for each second that they complete, so
-/// do not call it from an audio device's callback.
+/// do not call it from an audio device's callback. After a failure, some of them may have been taken.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_live_push_f32(
     live: *mut lugha_live,
@@ -143,7 +144,7 @@ pub unsafe extern "C" fn lugha_live_reset(live: *mut lugha_live, error: *mut *mu
     unsafe { guard::call(error, || with_speech!(Ok(required(live, "live")?.live.enter()?.reset()?))) }
 }
 
-/// Frees it.
+/// Frees the handle, and drops the utterance so far.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_live_free(live: *mut lugha_live) {
     // SAFETY: the ABI's contract.

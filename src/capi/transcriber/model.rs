@@ -3,16 +3,18 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use crate::base::Bytes;
-use crate::capi::arguments::{file_path, optional_text};
+use crate::capi::arguments::file_path;
 use crate::capi::error::{lugha_error, lugha_status};
 use crate::capi::guard;
 use crate::capi::monitor::lugha_monitor;
-use crate::capi::open::{borrow_buffer, duplicate, lugha_open_options, with_options};
+use crate::capi::open::{lugha_open_options, open_source, with_options};
+use crate::capi::source;
 use crate::engine::OpenOptions;
 #[cfg(all(feature = "audio", feature = "neural"))]
 use crate::engine::network::{Speech, open_speech, open_speech_bytes};
 
 /// Whisper or wav2vec2. It never changes, and any number of threads and transcribers may share it.
+#[derive(Clone)]
 pub struct lugha_speech_model {
     #[cfg(all(feature = "audio", feature = "neural"))]
     pub(super) speech: Speech,
@@ -24,12 +26,10 @@ impl lugha_speech_model {
     }
 }
 
-/// Opens a `.lugha` file, a Hugging Face folder or, by download, "hf:NAME". `language` may be NULL; it
-/// chooses the adapter of an MMS model, and others ignore it.
+/// Opens a `.lugha` file, a Hugging Face folder or, by download, "hf:NAME".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_speech_model_open(
     path: *const c_char,
-    language: *const c_char,
     options: *const lugha_open_options,
     monitor: *const lugha_monitor,
     model: *mut *mut lugha_speech_model,
@@ -38,8 +38,8 @@ pub unsafe extern "C" fn lugha_speech_model_open(
     // SAFETY: the ABI's contract.
     unsafe {
         guard::create(model, error, || {
-            let (path, language) = (file_path(path, "path")?, optional_text(language, "language")?);
-            with_speech!(with_options(options, monitor, |options| {
+            let path = file_path(path, "path")?;
+            with_speech!(with_options(options, monitor, |options, language| {
                 Ok(lugha_speech_model { speech: open_speech(path, language, options)? })
             }))
         })
@@ -60,10 +60,8 @@ pub unsafe extern "C" fn lugha_speech_model_open_buffer(
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
     unsafe {
-        let bytes = borrow_buffer(bytes, length, release, user_data);
-        let open =
-            |options: &OpenOptions| lugha_speech_model::of_bytes(bytes(options.load_mode)?, "the buffer", options);
-        guard::create(model, error, || with_options(options, monitor, open))
+        let source = source::buffer(bytes, length, release, user_data);
+        guard::create(model, error, || open_source(source, options, monitor, lugha_speech_model::of_bytes))
     }
 }
 
@@ -80,13 +78,16 @@ pub unsafe extern "C" fn lugha_speech_model_open_descriptor(
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
     unsafe {
-        let open = |options: &OpenOptions| {
-            let bytes =
-                Bytes::from_file(&duplicate(descriptor)?, offset, (length > 0).then_some(length), options.load_mode)?;
-            lugha_speech_model::of_bytes(bytes, &format!("descriptor {descriptor}"), options)
-        };
-        guard::create(model, error, || with_options(options, monitor, open))
+        let source = source::descriptor(descriptor, offset, length);
+        guard::create(model, error, || open_source(source, options, monitor, lugha_speech_model::of_bytes))
     }
+}
+
+/// Returns another handle of the same model, which needs its own `lugha_speech_model_free`; NULL for NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_speech_model_clone(model: *const lugha_speech_model) -> *mut lugha_speech_model {
+    // SAFETY: the ABI's contract.
+    unsafe { model.as_ref() }.map_or(std::ptr::null_mut(), |handle| Box::into_raw(Box::new(handle.clone())))
 }
 
 /// Frees a speech model.

@@ -2,50 +2,39 @@
 
 use std::ffi::{CString, c_char};
 
-use crate::capi::arguments::{c_string, choice, deliver, required};
+use crate::capi::arguments::{c_string, deliver, required};
 use crate::capi::error::{lugha_error, lugha_status};
 use crate::capi::guard;
+use crate::capi::options::choice;
+use crate::capi::result::lugha_word;
 #[cfg(all(feature = "audio", feature = "neural"))]
 use crate::engine::transcribe::{Segment, Subtitles, Transcript, Word, text_of};
-
-/// One word with its punctuation or, in a script without spaces, a character or a few.
-#[repr(C)]
-pub struct lugha_timed_word {
-    /// Its spelling, with no spaces round it.
-    pub text: *const c_char,
-    /// Seconds from the start of the recording.
-    pub start: f64,
-    /// Seconds from the start of the recording.
-    pub end: f64,
-    /// From 0 to 1.
-    pub confidence: f64,
-}
 
 /// A sentence, or the words between two pauses.
 #[repr(C)]
 pub struct lugha_segment {
     /// Its words as running text.
     pub text: *const c_char,
-    /// The start of its first word.
+    /// The start of its first word, in seconds.
     pub start: f64,
     /// The end of its last word.
     pub end: f64,
     /// The mean of its words' confidences.
     pub confidence: f64,
     /// Its words, in order.
-    pub words: *const lugha_timed_word,
+    pub words: *const lugha_word,
     /// Their number, which is at least one.
     pub word_count: usize,
 }
 
-/// What was heard. The library makes it, `lugha_transcript_free` frees all that it points to, and later versions
-/// may add fields at its end.
+/// What was heard. It is a handle whose fields can be read: the library makes it and takes no copy in its place,
+/// `lugha_transcript_free` frees all that it points to, and later versions may add fields at its end.
 #[repr(C)]
 pub struct lugha_transcript {
     /// All its words as running text; "" for silence.
     pub text: *const c_char,
     /// Its words, in order.
-    pub words: *const lugha_timed_word,
+    pub words: *const lugha_word,
     /// Their number.
     pub word_count: usize,
     /// How many of the first words can no longer change. All, but in `lugha_live_partial`.
@@ -54,7 +43,7 @@ pub struct lugha_transcript {
     pub segments: *const lugha_segment,
     /// Their number.
     pub segment_count: usize,
-    /// The length of the recording; 0 for live sound.
+    /// The length of the recording in seconds; 0 for live sound.
     pub seconds: f64,
     /// The code of the language that was given or detected, or "".
     pub language: *const c_char,
@@ -85,7 +74,7 @@ struct Owned {
 #[derive(Default)]
 pub(super) struct Storage {
     texts: Vec<CString>,
-    words: Vec<lugha_timed_word>,
+    words: Vec<lugha_word>,
     segments: Vec<lugha_segment>,
 }
 
@@ -99,7 +88,7 @@ impl Storage {
     fn of_words<'a>(words: impl Iterator<Item = &'a Word>) -> Self {
         let mut storage = Self::default();
         for &Word { ref text, start, end, confidence, .. } in words {
-            let word = lugha_timed_word { text: storage.keep(text), start, end, confidence: confidence.into() };
+            let word = lugha_word { text: storage.keep(text), start, end, confidence: confidence.into() };
             storage.words.push(word);
         }
         storage
@@ -149,13 +138,13 @@ impl lugha_transcript {
     }
 }
 
-/// Writes a recording's segments as a file in a `lugha_subtitles` format, followed by a NUL, and stores the `size`
-/// of both.
+/// Turns a recording's segments into `text` in a `lugha_subtitles` format, and stores its `size` in bytes, the final
+/// NUL included.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_transcript_subtitles(
     transcript: *const lugha_transcript,
     format: u32,
-    buffer: *mut c_char,
+    text: *mut c_char,
     capacity: usize,
     size: *mut usize,
     error: *mut *mut lugha_error,
@@ -166,7 +155,7 @@ pub unsafe extern "C" fn lugha_transcript_subtitles(
             let owned = required(transcript.cast::<Owned>(), "transcript")?;
             with_speech!({
                 let format = choice(format, &[Subtitles::SubRip, Subtitles::WebVtt], "lugha_subtitles")?;
-                deliver(c_string(&format.of(&owned.source.segments)).as_bytes_with_nul(), buffer.cast(), capacity, size)
+                deliver(c_string(&format.of(&owned.source.segments)).as_bytes_with_nul(), text.cast(), capacity, size)
             })
         })
     }

@@ -56,6 +56,11 @@ impl Settings {
         settings_file::read(path)
     }
 
+    /// As [`Self::read`], but settings that the file leaves out stay as they are here.
+    pub(crate) fn read_over(&self, path: &Path) -> Result<Self> {
+        settings_file::read_over(self, path)
+    }
+
     /// Writes a TOML file that [`Self::read`] takes.
     pub fn write(&self, path: &Path) -> Result<()> {
         settings_file::write(self, path)

@@ -1,15 +1,17 @@
-//! A language model on the tokens of a host's own search.
+//! Models that ask other models: mixtures, weighted sums, and bridges to other tokens.
 
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use super::arguments::{check_reserved, choice, read_options, required, texts, write_options};
+use super::arguments::{array, lines_in, optional_array, required, texts};
 use super::error::{lugha_error, lugha_status};
 use super::host::tokenizer;
 use super::model::{LUGHA_NO_TOKEN, lugha_model, lugha_token};
-use super::translator_options::number;
+use super::monitor::{Watch, lugha_monitor};
+use super::options::{choice, init, number, read_options};
 use crate::compose::bridge::WordCosts;
 use crate::compose::fusion;
+use crate::engine::adapt::mix;
 
 /// What a bridge is fused with. It decides what a model over words adds for each word, and charges for unknown ones.
 #[repr(C)]
@@ -33,18 +35,16 @@ pub struct lugha_bridge_options {
     pub tokens: *const *const c_char,
     /// Their number.
     pub token_count: usize,
-    /// Which of them ends a sentence.
+    /// Which of them ends a sentence. Required with `tokens`.
     pub end: lugha_token,
     /// Nonzero if they are words. Otherwise they are characters or subwords, marked as an alphabet's are.
     pub whole_words: u32,
     /// A `lugha_partner`. Default: `LUGHA_PARTNER_ACOUSTIC`.
     pub partner: u32,
     /// What a model over words adds for each. Default: NaN, which leaves it to the partner.
-    pub word_bonus: f32,
+    pub word_bonus: f64,
     /// What it charges for one that it lacks, likewise.
-    pub unknown_penalty: f32,
-    /// Must be 0.
-    pub reserved: u32,
+    pub unknown_penalty: f64,
 }
 
 impl Default for lugha_bridge_options {
@@ -56,10 +56,53 @@ impl Default for lugha_bridge_options {
             end: LUGHA_NO_TOKEN,
             whole_words: 0,
             partner: 0,
-            word_bonus: f32::NAN,
-            unknown_penalty: f32::NAN,
-            reserved: 0,
+            word_bonus: f64::NAN,
+            unknown_penalty: f64::NAN,
         }
+    }
+}
+
+/// Makes the linear mixture of `count` models. They may be over unlike words in unlike letter case, or over
+/// the same subwords. `weights` gives their proportions, or is NULL for equal ones. If `text` is not NULL,
+/// the weights are fitted on its `length` bytes, a sentence a line. For one n-gram that
+/// can be saved, see `lugha_model_merge`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_model_mix(
+    models: *const *mut lugha_model,
+    weights: *const f64,
+    count: usize,
+    text: *const c_char,
+    length: usize,
+    monitor: *const lugha_monitor,
+    model: *mut *mut lugha_model,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        lugha_model::create(model, error, || {
+            let weights = optional_array(weights, count, "weights")?;
+            let dev = (!text.is_null()).then(|| lines_in(text, length, "the text")).transpose()?;
+            Ok(Arc::new(mix(&lugha_model::all(models, count)?, weights, dev, &*Watch::new(monitor)?)?))
+        })
+    }
+}
+
+/// Makes a model whose scores are the weighted sum of those of `count` models, which share a vocabulary.
+/// Put a network first, so that the best tokens are found on its device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lugha_model_combine(
+    models: *const *mut lugha_model,
+    weights: *const f64,
+    count: usize,
+    model: *mut *mut lugha_model,
+    error: *mut *mut lugha_error,
+) -> lugha_status {
+    // SAFETY: the ABI's contract.
+    unsafe {
+        lugha_model::create(model, error, || {
+            let weights = array(weights, count, "weights")?.iter().map(|&weight| weight as f32);
+            Ok(fusion::log_linear(&lugha_model::all(models, count)?.into_iter().zip(weights).collect::<Vec<_>>())?)
+        })
     }
 }
 
@@ -67,7 +110,7 @@ impl Default for lugha_bridge_options {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_bridge_options_init(options: *mut lugha_bridge_options, size: usize) {
     // SAFETY: the ABI's contract.
-    unsafe { write_options(options, size, lugha_bridge_options::default()) }
+    unsafe { init(options, size) }
 }
 
 /// Makes a model that scores other tokens by what `lm` thinks of the text that they spell: those of `target` or, if
@@ -77,6 +120,7 @@ pub unsafe extern "C" fn lugha_model_bridge(
     lm: *const lugha_model,
     target: *const lugha_model,
     options: *const lugha_bridge_options,
+    monitor: *const lugha_monitor,
     model: *mut *mut lugha_model,
     error: *mut *mut lugha_error,
 ) -> lugha_status {
@@ -84,7 +128,7 @@ pub unsafe extern "C" fn lugha_model_bridge(
     unsafe {
         lugha_model::create(model, error, || {
             let (lm, options) = (Arc::clone(required(lm, "lm")?.model()), read_options(options)?);
-            check_reserved(options.reserved)?;
+            Watch::new(monitor)?;
             let (tokens, end) = match target.as_ref().map(|target| target.model().info()) {
                 Some(target) => (Arc::clone(&target.tokenizer), target.end),
                 None => {
