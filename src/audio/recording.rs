@@ -8,7 +8,7 @@ use symphonia::core::io::{MediaSource, ReadOnlySource};
 
 use super::file::{File, Piece};
 use super::{Converter, Sample};
-use crate::base::{Error, Input, Monitor, Result, try_reserve};
+use crate::base::{Error, Input, Monitor, Result, try_reserve, without_compression};
 
 /// Damage that is too short to hide a word is let pass, as in the first frames of a cut MP3 file: this many seconds
 /// in one place, and in all this share of the recording more.
@@ -56,8 +56,7 @@ impl Recording {
         if path.is_dir() {
             return Err(Error::bad_input(format!("{name} is a folder, not an audio file")));
         }
-        let ending = path.extension().unwrap_or_default();
-        if ["gz", "bz2", "xz", "zst"].iter().any(|packed| ending.eq_ignore_ascii_case(packed)) {
+        if without_compression(path) != path {
             return Self::from_reader(name, Input::open(path)?, rate);
         }
         let file = std::fs::File::open(path).map_err(|cause| Error::io(&name, &cause))?;

@@ -2,9 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Error, Result};
+
+/// `path` without the ending of a compressed file, if it has one in any letter case.
+pub fn without_compression(path: &Path) -> PathBuf {
+    let ending = path.extension().unwrap_or_default();
+    let is_compressed = ["gz", "bz2", "xz", "zst"].iter().any(|known| ending.eq_ignore_ascii_case(known));
+    if is_compressed { path.with_extension("") } else { path.to_owned() }
+}
 
 /// A file, pipe or buffer to be read once from start to end.
 pub struct Input {

@@ -25,13 +25,14 @@ pub use self::{
     axis::ticks,
     container::{Container, FORMAT_VERSION},
     error::try_reserve,
+    input::without_compression,
     mapping::{Array, keep_freed_memory},
     output::{write_atomically, write_file, write_text_atomically},
     scratch::{available_memory, is_held_in_memory},
     threads::Threads,
 };
 
-pub(crate) use error::try_filled;
+pub(crate) use error::{check_range, try_filled};
 pub(crate) use mapping::ArrayBuilder;
 pub(crate) use scratch::{Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter};
 

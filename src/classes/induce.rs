@@ -1,7 +1,7 @@
 //! The ways to find classes, and their settings.
 
 use super::{Classes, Network, Text, exchange};
-use crate::base::{Error, Monitor, Result, Threads};
+use crate::base::{Monitor, Result, Threads, check_range};
 
 /// What makes words belong together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,9 +58,7 @@ impl Default for InduceOptions {
 impl InduceOptions {
     /// Fails if a setting is out of range.
     pub fn check(&self) -> Result<()> {
-        if !(0.0..=10.0).contains(&self.spelling_weight) {
-            return Err(Error::invalid(format!("the weight of spelling is {}; use 0 to 10", self.spelling_weight)));
-        }
+        check_range("the weight of spelling", self.spelling_weight, 0.0..=10.0)?;
         let most_classes = if self.method == Method::Exchange { exchange::MAX_CLASSES } else { 1 << 24 };
         let limits = [
             ("the number of classes", self.classes.unwrap_or(1), most_classes),
@@ -68,10 +66,8 @@ impl InduceOptions {
             ("the number of neighbours", self.neighbours, 100),
             ("the depth", self.depth, 100),
         ];
-        match limits.into_iter().find(|&(_, value, most)| !(1..=most).contains(&value)) {
-            Some((name, value, most)) => Err(Error::invalid(format!("{name} is {value}; use 1 to {most}"))),
-            None => Threads::resolve(self.threads).map(drop),
-        }
+        limits.into_iter().try_for_each(|(name, value, most)| check_range(name, value, 1..=most))?;
+        Threads::resolve(self.threads).map(drop)
     }
 
     /// The number of classes to make of `text`.

@@ -3,6 +3,7 @@
 pub mod adapt;
 pub mod classes;
 pub mod decode;
+mod describe;
 mod devices;
 pub mod emissions;
 #[cfg(feature = "neural")]
@@ -20,8 +21,9 @@ pub mod transcribe;
 #[cfg(feature = "neural")]
 pub mod translate;
 
+pub use describe::{Description, describe};
 pub use devices::{DeviceInfo, devices};
-pub use open::*;
+pub use open::{OpenOptions, open, open_bytes, open_ngram};
 
 #[doc(hidden)]
 pub use devices::gpus;

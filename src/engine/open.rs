@@ -1,12 +1,11 @@
 //! Opens a model of any kind, by what its bytes say it is.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::adapt::{describe_recipe, is_recipe, open_recipe};
+use super::adapt::{is_recipe, open_recipe};
 #[cfg(feature = "neural")]
 use super::network;
 use crate::base::{Bytes, Container, Device, Error, ErrorKind, Input, LoadMode, Monitor, Precision, Result};
@@ -72,59 +71,12 @@ pub fn open_ngram(path: &Path, options: &OpenOptions, arpa: &ArpaOptions) -> Res
     ModelFile::open(path, options.load_mode)?.into_ngram(arpa, &options.monitor)
 }
 
-/// What a model file holds.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Description {
-    /// "lugha", "arpa" or "kenlm".
-    pub format: &'static str,
-    /// The kind of model, such as "ngram".
-    pub kind: String,
-    /// What that kind records about itself.
-    pub metadata: serde_json::Value,
-    /// The size of each section in bytes; for ARPA, as it is once read.
-    pub sections: BTreeMap<String, usize>,
-    /// Whether all of the file was read and found sound.
-    pub verified: bool,
-}
-
-/// Describes the `.lugha`, ARPA, KenLM or recipe file at `path`.
-/// If `verify`, it fails unless every checksum holds.
-pub fn describe(path: &Path, verify: bool, monitor: &Monitor) -> Result<Description> {
-    if is_recipe(path) {
-        return describe_recipe(path, verify, monitor);
-    }
-    if is_network_path(path) {
-        let message = "this names a folder or a download, not a model file; `lugha convert` makes one of a network";
-        return Err(Error::bad_input(message).at(path.display()));
-    }
-    let (format, container) = match ModelFile::open(path, LoadMode::Map)? {
-        ModelFile::Container { container, .. } => ("lugha", container),
-        ModelFile::Kenlm(model) => {
-            if verify {
-                model.verify(monitor).map_err(|error| error.at(path.display()))?;
-            }
-            ("kenlm", model.container().clone())
-        }
-        arpa => ("arpa", arpa.into_ngram(&ArpaOptions::default(), monitor)?.container().clone()),
-    };
-    if verify {
-        container.verify(monitor).map_err(|error| error.at(path.display()))?;
-    }
-    Ok(Description {
-        format,
-        kind: container.kind().into(),
-        metadata: container.metadata()?,
-        sections: container.sections().map(|(name, bytes)| (name.into(), bytes.len())).collect(),
-        verified: verify,
-    })
-}
-
-fn is_network_path(path: &Path) -> bool {
+pub(super) fn is_network_path(path: &Path) -> bool {
     path.is_dir() || path.as_os_str().as_encoded_bytes().starts_with(b"hf:")
 }
 
 /// A file whose format is known.
-enum ModelFile {
+pub(super) enum ModelFile {
     Container { container: Container, name: String },
     Kenlm(Box<NgramModel>),
     Arpa(Box<Lines>),
@@ -143,7 +95,7 @@ fn read_start(reader: impl Read, name: &str) -> Result<Vec<u8>> {
 }
 
 impl ModelFile {
-    fn open(path: &Path, mode: LoadMode) -> Result<Self> {
+    pub(super) fn open(path: &Path, mode: LoadMode) -> Result<Self> {
         let name = path.display().to_string();
         let file = File::open(path).map_err(|cause| Error::io(&name, &cause))?;
         let start = read_start(&file, &name)?;
@@ -174,7 +126,7 @@ impl ModelFile {
         }
     }
 
-    fn into_ngram(self, arpa: &ArpaOptions, monitor: &Monitor) -> Result<NgramModel> {
+    pub(super) fn into_ngram(self, arpa: &ArpaOptions, monitor: &Monitor) -> Result<NgramModel> {
         match self {
             Self::Container { container, name } => {
                 NgramModel::from_container(container).map_err(|error| error.at(name))

@@ -13,6 +13,14 @@ use crate::text::{Token, Tokenizer, Vocabulary};
 #[repr(transparent)]
 pub struct StateId(pub u32);
 
+impl StateId {
+    /// The error of a scorer that has no such state.
+    #[cold]
+    pub(crate) fn stale(self) -> Error {
+        Error::invalid(format!("state {} does not belong to this scorer, or was let go", self.0))
+    }
+}
+
 /// What a search needs to know about a model.
 #[derive(Clone)]
 pub struct Info {

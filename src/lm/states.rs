@@ -6,7 +6,7 @@ use std::hash::Hash;
 use foldhash::HashMap;
 
 use super::StateId;
-use crate::base::{Error, Result};
+use crate::base::Result;
 
 /// The states of one scorer, found by id or by value.
 #[derive(Debug)]
@@ -44,7 +44,7 @@ impl<S: Copy + Eq + Hash> StateTable<S> {
     pub fn get(&self, id: StateId) -> Result<&S> {
         match self.states.get(id.0 as usize) {
             Some(Some(state)) => Ok(state),
-            _ => Err(Error::invalid(format!("state {} does not belong to this scorer, or was let go", id.0))),
+            _ => Err(id.stale()),
         }
     }
 

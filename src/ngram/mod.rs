@@ -28,6 +28,7 @@ mod model;
 mod numbering;
 mod parts;
 mod prune;
+mod save;
 mod scorer;
 mod sentences;
 mod state;
@@ -43,7 +44,7 @@ pub use state::State;
 pub use storage::Layout;
 
 #[doc(hidden)]
-pub use self::{mix::check_mix_weights, model::is_arpa_name};
+pub use self::{mix::check_mix_weights, save::is_arpa_name};
 
 pub(crate) use kenlm::has_magic as is_kenlm_binary;
 

@@ -1,6 +1,5 @@
 //! The n-gram model: a vocabulary and stored n-grams, from a container or a KenLM binary.
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -10,8 +9,8 @@ use super::kenlm::{HashedWords, Kenlm};
 use super::scorer::NgramScorer;
 use super::storage::{Layout, Storage};
 use super::tables::Tables;
-use super::{END, KIND, MARKERS, START, State, UNKNOWN, arpa, fast};
-use crate::base::{Bytes, Container, Device, Error, LoadMode, Monitor, Result, Threads, write_text_atomically};
+use super::{END, KIND, MARKERS, START, State, UNKNOWN, fast};
+use crate::base::{Bytes, Container, Device, Error, Monitor, Result, Threads};
 use crate::lm::backoff::Backoff;
 use crate::lm::expectation::Excesses;
 use crate::lm::{Info, Lookup, Model, Scorer, ScorerOptions, Vector, check_batch};
@@ -49,7 +48,7 @@ pub struct NgramModel {
 }
 
 impl NgramModel {
-    /// The model in a container of kind [`KIND`]. It takes constant time.
+    /// The model in a container of n-grams. It takes constant time.
     #[doc(hidden)]
     pub fn from_container(container: Container) -> Result<Self> {
         if container.kind() != KIND {
@@ -189,37 +188,6 @@ impl NgramModel {
         if let Storage::Kenlm(kenlm) = &self.storage { kenlm.verify(monitor) } else { self.container.verify(monitor) }
     }
 
-    /// Fails if [`Self::save`] would not know what to write to `path`, so that a caller can ask before the work.
-    /// It also fails if that would replace a file that neither its name nor its bytes show to be such a model.
-    pub fn check_output(path: &Path) -> Result<()> {
-        let is_named =
-            is_arpa_name(path)? || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("lugha"));
-        if is_named || is_vacant(path) {
-            return Ok(());
-        }
-        if Container::parse(&Bytes::open(path, LoadMode::Map)?).is_ok_and(|old| old.kind() == KIND) {
-            return Ok(());
-        }
-        let message =
-            "this file exists and is no .lugha model of n-grams; remove it, or name the output .lugha or .arpa";
-        Err(Error::invalid(message).at(path.display()))
-    }
-
-    /// Writes ARPA if the name ends in `.arpa` or `.lm`, perhaps followed by `.gz`, `.bz2`, `.xz`
-    /// or `.zst`, and otherwise a `.lugha` file, in which a KenLM trie takes the fast layout.
-    pub fn save(&self, path: &Path, monitor: &Monitor) -> Result<()> {
-        if !is_arpa_name(path)? {
-            return self.with_layout(self.layout().unwrap_or_default(), 1, monitor)?.container.save(path, monitor);
-        }
-        let tables = self.tables(monitor)?;
-        if self.segmenter.is_some() {
-            let loss =
-                "ARPA has no place for the model's tokeniser, so the file takes only text that is already in pieces";
-            monitor.warn(format_args!("{}: {loss}", path.display()));
-        }
-        write_text_atomically(path, |out| arpa::write(&tables, out, &path.display().to_string(), monitor))
-    }
-
     /// The model as it is stored. That of a KenLM binary only describes it: the file is its one section.
     #[doc(hidden)]
     pub fn container(&self) -> &Container {
@@ -261,23 +229,6 @@ impl NgramModel {
             Vector::dense(scores)
         })
     }
-}
-
-/// Whether writing to `path` would replace no data.
-pub(super) fn is_vacant(path: &Path) -> bool {
-    !path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0)
-}
-
-/// Whether [`NgramModel::save`] writes ARPA to `path`. It fails for a compressed name of any other kind.
-pub fn is_arpa_name(path: &Path) -> Result<bool> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let uncompressed = [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending));
-    let is_arpa = [".arpa", ".lm"].iter().any(|ending| uncompressed.unwrap_or(&name).ends_with(ending));
-    if uncompressed.is_some() && !is_arpa {
-        let message = "only ARPA is written compressed; end the name in .lugha, .arpa or .arpa.gz";
-        return Err(Error::invalid(message).at(path.display()));
-    }
-    Ok(is_arpa)
 }
 
 /// A token outside the vocabulary counts as the unknown word.

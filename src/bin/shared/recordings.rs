@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use lugha::audio::{EXTENSIONS, Recording};
+use lugha::base::without_compression;
 use lugha::{Error, Result};
 
 use super::terminal::Failure;
@@ -17,16 +18,9 @@ pub struct Input {
     pub path: PathBuf,
 }
 
-/// `path` without an ending of compression.
-fn unpacked(path: &Path) -> PathBuf {
-    let ending = path.extension().unwrap_or_default();
-    let is_packed = ["gz", "bz2", "xz", "zst"].iter().any(|packed| ending.eq_ignore_ascii_case(packed));
-    if is_packed { path.with_extension("") } else { path.to_owned() }
-}
-
 impl Input {
     fn new(path: PathBuf) -> Self {
-        let stem = match unpacked(&path).file_stem() {
+        let stem = match without_compression(&path).file_stem() {
             _ if path == Path::new("-") => "stdin".into(),
             stem => stem.unwrap_or_default().to_string_lossy().into_owned(),
         };
@@ -54,7 +48,7 @@ fn search(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     inside.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
     inside.sort();
     for path in inside {
-        let ending = unpacked(&path).extension().unwrap_or_default().to_owned();
+        let ending = without_compression(&path).extension().unwrap_or_default().to_owned();
         match path.is_dir() {
             true if !path.is_symlink() => search(&path, files)?,
             false if EXTENSIONS.iter().any(|known| ending.eq_ignore_ascii_case(known)) => files.push(path),

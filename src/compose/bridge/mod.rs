@@ -1,6 +1,7 @@
 //! Bridges: models over one kind of token that take their scores from a model over another, so that
 //! a search never knows of the difference.
 
+mod costs;
 mod habits;
 mod renumber;
 mod rows;
@@ -8,10 +9,12 @@ mod spellings;
 mod token;
 mod trie;
 mod word;
+mod word_scorer;
 
+pub use costs::WordCosts;
 pub(super) use habits::{fold, is_mark};
 pub use token::TokenBridge;
-pub use word::{WordBridge, WordCosts};
+pub use word::WordBridge;
 
 use std::sync::Arc;
 

@@ -36,8 +36,7 @@ impl RowParts {
     pub fn new(bridge: &WordBridge) -> Result<Self> {
         let pieces = &bridge.spellings.pieces;
         let letters = [false, true].map(|after_unknown| {
-            let mut root = State::default();
-            root.after_unknown = after_unknown;
+            let root = State { after_unknown, ..State::default() };
             let score = |piece: &Piece| match piece.starts {
                 true => bridge.write(&mut root.clone(), &piece.head, piece.spelling),
                 false => bridge.letters_score(&piece.head, piece.spelling),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Credit, GAP, PhraseModel, Phrases, Pieces, key};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, check_range};
 use crate::text::{Lines, nfc};
 
 /// What a phrase of weight one earns for each letter, in natural logarithms. A longer one has more ways to
@@ -127,9 +127,7 @@ impl HotWords {
 
     /// The same list, with every weight multiplied by `scale`.
     pub fn scaled(self, scale: f32) -> Result<Self> {
-        if !(0.0..=WEIGHT_LIMIT).contains(&scale) {
-            return Err(Error::invalid(format!("the hot words' weight is {scale}; use 0 to {WEIGHT_LIMIT}")));
-        }
+        check_range("the hot words' weight", scale, 0.0..=WEIGHT_LIMIT)?;
         Ok(Self { scale, ..self })
     }
 

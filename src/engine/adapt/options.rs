@@ -1,7 +1,7 @@
 //! What a session adapts, and how strongly.
 
 use super::HotWords;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, check_range};
 use crate::topics::TopicModel;
 
 /// The longest half-life, in words. A session's work for each utterance grows with it.
@@ -45,14 +45,6 @@ pub struct CacheOptions {
     pub half_life: f32,
 }
 
-fn check(name: &str, value: f32, least: f32, most: f32) -> Result<()> {
-    if (least..=most).contains(&value) {
-        Ok(())
-    } else {
-        Err(Error::invalid(format!("{name} is {value}; use {least} to {most}")))
-    }
-}
-
 impl TopicOptions {
     /// The default of `power`.
     pub const POWER: f32 = 0.7;
@@ -70,8 +62,8 @@ impl TopicOptions {
                 "the topics can come from a given text or from a first pass, but not from both",
             ));
         }
-        check("the topics' power", self.power, 0.0, 2.0)?;
-        check("the topics' half-life", self.half_life, 1.0, HALF_LIFE_LIMIT)
+        check_range("the topics' power", self.power, 0.0..=2.0)?;
+        check_range("the topics' half-life", self.half_life, 1.0..=HALF_LIFE_LIMIT)
     }
 }
 
@@ -83,7 +75,7 @@ impl Default for CacheOptions {
 
 impl CacheOptions {
     pub(super) fn check(&self) -> Result<()> {
-        check("the cache's weight", self.weight, 0.0, 0.9)?;
-        check("the cache's half-life", self.half_life, 1.0, HALF_LIFE_LIMIT)
+        check_range("the cache's weight", self.weight, 0.0..=0.9)?;
+        check_range("the cache's half-life", self.half_life, 1.0..=HALF_LIFE_LIMIT)
     }
 }

@@ -14,12 +14,13 @@
 
 mod batch;
 mod lists;
+mod recordings;
 mod settings;
 mod tune;
 
 use std::sync::Arc;
 
-pub use batch::{Recording, find_recordings};
+pub use recordings::{Recording, find_recordings};
 pub use settings::Settings;
 pub use tune::{Tuned, tune};
 
@@ -72,7 +73,7 @@ fn guide(fitted: &mut [Fitted], settings: &Settings, has_lexicon: bool) -> Resul
         parts.extend(fitted.language_part(weight)?);
         hot_words.extend(fitted.hot_part(weight, Credit::InAdvance)?);
         if let Some(lm) = fitted.session().lm().filter(|_| weight > 0.0) {
-            unbounded |= lm.info().context_length.is_none() && !super::adapt::is_look_up(&**lm);
+            unbounded |= lm.info().context_length.is_none() && !is_look_up(&**lm);
             word_bonus = settings.word_bonus;
         }
     }

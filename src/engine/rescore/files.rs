@@ -32,8 +32,8 @@ impl Rescorer {
             let utterance = utterance?;
             let (weights, named) = (self.weights(&utterance), |error: crate::Error| error.at(&utterance.id));
             let choices = self.score(&utterance, &weights, monitor).map_err(named)?;
-            let rescored = self.rank(&utterance, &choices, n_best, &weights).map_err(named)?;
-            Ok((rescored, choices.best(&weights).scores, lattices.map(|_| (utterance, choices, weights))))
+            let (rescored, best) = self.rank(&utterance, &choices, n_best, &weights).map_err(named)?;
+            Ok((rescored, best, lattices.map(|_| (utterance, choices, weights))))
         };
         let (mut words, mut unknown, mut count, mut ids, mut repeated) = (0, 0, 0, HashSet::new(), None);
         output::write(lattices, kind, &inputs, |write| {

@@ -17,7 +17,7 @@ pub use utterance::Utterance;
 
 use self::lm::Lm;
 use self::utterance::{Choices, Extras};
-use crate::base::{Error, Monitor, Result, Threads};
+use crate::base::{Error, Monitor, Result, Threads, check_range};
 use crate::lm::Model;
 use crate::search::lattice::{self, Pruning, Scores, Weights};
 
@@ -147,7 +147,14 @@ impl Rescorer {
         Ok(choices)
     }
 
-    fn rank(&self, utterance: &Utterance, choices: &Choices, count: usize, weights: &Weights) -> Result<Rescored> {
+    /// The `count` best sentences, and the scores of the first.
+    fn rank(
+        &self,
+        utterance: &Utterance,
+        choices: &Choices,
+        count: usize,
+        weights: &Weights,
+    ) -> Result<(Rescored, Scores)> {
         let mut found;
         let paths = match choices {
             Choices::List(paths) => paths,
@@ -170,33 +177,19 @@ impl Rescorer {
             let moses_line = moses.map(|extras| extras.line(&utterance.id, self.lm.as_ref().map(|_| lm), score));
             Hypothesis { text, score, acoustic: scores.acoustic, lm, moses_line }
         };
+        let best = ranked.first().map(|&(_, index)| paths[index].scores).unwrap_or_default();
         let hypotheses = ranked.into_iter().take(count).map(hypothesis).collect();
-        Ok(Rescored { id: utterance.id.clone(), is_translation: utterance.is_translation(), hypotheses })
+        Ok((Rescored { id: utterance.id.clone(), is_translation: utterance.is_translation(), hypotheses }, best))
     }
 
     fn check_n_best(n_best: usize) -> Result<()> {
-        match n_best {
-            1..=Self::N_BEST_LIMIT => Ok(()),
-            _ => Err(Error::invalid(format!("n_best is {n_best}; use 1 to {}", Self::N_BEST_LIMIT))),
-        }
+        check_range("n_best", n_best, 1..=Self::N_BEST_LIMIT)
     }
 
     /// The `n_best` sentences of one utterance.
     pub fn rescore(&self, utterance: &Utterance, n_best: usize, monitor: &Monitor) -> Result<Rescored> {
         Self::check_n_best(n_best)?;
         let weights = self.weights(utterance);
-        self.rank(utterance, &self.score(utterance, &weights, monitor)?, n_best, &weights)
-    }
-}
-
-impl Choices {
-    /// The best sentence, or an empty one if there is none.
-    fn best(&self, weights: &Weights) -> lattice::Path {
-        let total = |path: &lattice::Path| weights.total(&path.scores);
-        match self {
-            Self::List(paths) => paths.iter().min_by(|a, b| total(b).total_cmp(&total(a))).cloned(),
-            Self::Lattice(lattice) => lattice.best(1, weights).pop(),
-        }
-        .unwrap_or_default()
+        self.rank(utterance, &self.score(utterance, &weights, monitor)?, n_best, &weights).map(|(rescored, _)| rescored)
     }
 }

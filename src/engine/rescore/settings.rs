@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::utterance::Defaults;
-use crate::base::{Error, Result};
+use crate::base::{Result, check_range};
 use crate::engine::settings_file;
 use crate::search::lattice::Weights;
 
@@ -72,11 +72,8 @@ impl Settings {
             ("histories", self.histories.map(|count| count as f64), 1.0, 1e6),
             ("beam_threshold", self.beam_threshold, 0.0, 1e6),
         ];
-        ranges.into_iter().try_for_each(|(name, value, least, most)| match value {
-            Some(value) if !(least..=most).contains(&value) => {
-                Err(Error::invalid(format!("{name} is {value}; use {least} to {most}")))
-            }
-            _ => Ok(()),
+        ranges.into_iter().try_for_each(|(name, value, least, most)| {
+            value.map_or(Ok(()), |value| check_range(name, value, least..=most))
         })
     }
 

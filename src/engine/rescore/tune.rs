@@ -4,7 +4,7 @@ use super::utterance::{Choices, Utterance};
 use super::{Files, Rescorer, Settings};
 use crate::base::{Error, Monitor, Result};
 use crate::metrics::{Bleu, Errors, Transcripts, word_errors};
-use crate::search::lattice::Weights;
+use crate::search::lattice::{Path, Weights};
 use crate::text::Lines;
 
 /// Each round's step, as a multiple of the finest.
@@ -123,5 +123,17 @@ impl Rescorer {
         };
         let metric = if is_translation { "BLEU" } else { "WER" };
         Ok(Tuned { settings, metric, before: before.abs(), after: least.abs() })
+    }
+}
+
+impl Choices {
+    /// The best sentence, or an empty one if there is none.
+    fn best(&self, weights: &Weights) -> Path {
+        let total = |path: &Path| weights.total(&path.scores);
+        match self {
+            Self::List(paths) => paths.iter().min_by(|a, b| total(b).total_cmp(&total(a))).cloned(),
+            Self::Lattice(lattice) => lattice.best(1, weights).pop(),
+        }
+        .unwrap_or_default()
     }
 }

@@ -1,6 +1,7 @@
 //! Scores documents with a model that adapts: each sentence under what the earlier ones have shown.
 
-use super::{ScoredLine, SentenceScorer, encode_block};
+use super::text::encode_block;
+use super::{ScoredLine, SentenceScorer};
 use crate::base::{Result, Threads};
 use crate::engine::adapt::Session;
 use crate::lm::{Info, ScorerOptions};

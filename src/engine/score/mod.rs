@@ -2,22 +2,21 @@
 
 mod documents;
 mod sentences;
+mod strings;
+mod text;
 mod totals;
 
 use std::sync::Arc;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
-
-use self::documents::DocumentScorer;
 pub use self::sentences::SentenceScorer;
-use self::sentences::{batch_tokens, check_length};
-use super::adapt::{Session, is_look_up};
-use crate::base::{Error, Monitor, Result, Threads};
-use crate::lm::{Candidate, Context, Info, Model, Rows, ScorerOptions};
-use crate::ngram::model_kind;
-use crate::text::{Block, Lines, Token, Units, is_blank, nfc, without_markers, words};
+use self::sentences::check_length;
+pub use self::text::{ScoredLine, TextScorer};
+pub use self::totals::Totals;
+use crate::base::Result;
+use crate::lm::{Candidate, Context, Model, Rows, ScorerOptions};
+use crate::text::Token;
 
-pub(crate) use self::totals::total_scores;
+pub(crate) use self::strings::total_scores;
 
 /// [`SentenceScorer::score`], once.
 pub fn score_sentences(
@@ -45,188 +44,6 @@ pub fn top_k(
     }
     winners.retain(|winner| winner.token != Candidate::NONE.token);
     Ok(winners)
-}
-
-/// Sums over scored sentences. The end of each counts as one token and one character.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Totals {
-    /// The lines that are not blank.
-    pub sentences: u64,
-    /// The tokens, unknown ones included.
-    pub tokens: u64,
-    /// The unknown tokens.
-    pub oov: u64,
-    /// The characters.
-    pub characters: u64,
-    /// The log10 probability of all tokens.
-    pub log10: f64,
-    /// The log10 probability of the known tokens.
-    pub log10_without_oov: f64,
-}
-
-impl Totals {
-    /// The perplexity of all tokens.
-    pub fn perplexity(&self) -> f64 {
-        10_f64.powf(-self.log10 / self.tokens as f64)
-    }
-
-    /// The perplexity of the known tokens.
-    pub fn perplexity_without_oov(&self) -> f64 {
-        10_f64.powf(-self.log10_without_oov / (self.tokens - self.oov) as f64)
-    }
-
-    /// The cross-entropy in a unit that does not depend on the model's tokens.
-    pub fn bits_per_character(&self) -> f64 {
-        -self.log10 * std::f64::consts::LOG2_10 / self.characters as f64
-    }
-}
-
-impl std::ops::AddAssign for Totals {
-    fn add_assign(&mut self, other: Self) {
-        self.sentences += other.sentences;
-        self.tokens += other.tokens;
-        self.oov += other.oov;
-        self.characters += other.characters;
-        self.log10 += other.log10;
-        self.log10_without_oov += other.log10_without_oov;
-    }
-}
-
-impl Serialize for Totals {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_struct("Totals", 7)?;
-        object.serialize_field("sentences", &self.sentences)?;
-        object.serialize_field("tokens", &self.tokens)?;
-        object.serialize_field("oov", &self.oov)?;
-        object.serialize_field("log10", &self.log10)?;
-        object.serialize_field("perplexity", &self.perplexity())?;
-        object.serialize_field("perplexity_without_oov", &self.perplexity_without_oov())?;
-        object.serialize_field("bits_per_character", &self.bits_per_character())?;
-        object.end()
-    }
-}
-
-/// One line of text and its scores. A blank line has no tokens, and counts for nothing.
-#[derive(Clone, Debug, Default)]
-pub struct ScoredLine {
-    /// The line's number in its file, from 1.
-    pub number: u64,
-    /// Its tokens, and then the end token.
-    pub tokens: Vec<Token>,
-    /// The natural logarithm of each token's probability.
-    pub scores: Vec<f32>,
-    /// Its sums.
-    pub totals: Totals,
-}
-
-impl ScoredLine {
-    /// Its tokens without the end token.
-    fn sentence(&self) -> &[Token] {
-        &self.tokens[..self.tokens.len().saturating_sub(1)]
-    }
-
-    fn set_scores(&mut self, scores: Vec<f32>, info: &Info) {
-        let totals = &mut self.totals;
-        (totals.sentences, totals.tokens) = (1, scores.len() as u64);
-        for (&token, &score) in self.tokens.iter().zip(&scores) {
-            totals.log10 += log10(score);
-            // Some networks use one token for both the end and the unknown.
-            if info.is_unknown(token) && token != info.end {
-                totals.oov += 1;
-            } else {
-                totals.log10_without_oov += log10(score);
-            }
-        }
-        self.scores = scores;
-    }
-}
-
-/// The characters that a model with these `units` predicts in `line`, with one for its end.
-fn characters(line: &str, units: Units) -> u64 {
-    let line = nfc(line);
-    if units == Units::Pieces {
-        return line.chars().count() as u64 + 1;
-    }
-    let words = words(line.as_bytes()).filter(|&word| !matches!(word, b"<s>" | b"</s>" | b"<S>" | b"</S>"));
-    let with_separator = |word: &[u8]| word.iter().filter(|&&byte| byte & 0xc0 != 0x80).count() as u64 + 1;
-    words.map(with_separator).sum::<u64>().max(1)
-}
-
-/// Scores text line for line, on several threads. A model that adapts does so through each document, which a
-/// blank line or the end of a file ends.
-pub struct TextScorer {
-    threads: Threads,
-    /// One for each thread. A network gets one, which has all the threads.
-    scorers: Vec<SentenceScorer>,
-    /// In their place, for a model that adapts.
-    documents: Option<DocumentScorer>,
-    /// The bytes of text that a scorer takes at a time: a few batches.
-    block_size: usize,
-}
-
-impl TextScorer {
-    /// A scorer that uses `options.threads` in the way that suits `model`.
-    pub fn new(model: &Arc<dyn Model>, options: &ScorerOptions) -> Result<Self> {
-        let (outer, inner) = if is_look_up(&**model) { (options.threads, 1) } else { (1, options.threads) };
-        let (threads, mut options) = (Threads::new(outer)?, options.clone());
-        options.threads = inner;
-        let session = Some(Session::of(Some(Arc::clone(model)))).filter(Session::learns);
-        let documents = session.map(|session| DocumentScorer::new(session, model.info(), &options));
-        let count = if documents.is_some() { 0 } else { threads.count() };
-        let scorers = (0..count).map(|_| SentenceScorer::new(model, &options)).collect::<Result<_>>()?;
-        Ok(Self { threads, scorers, documents, block_size: 16 * batch_tokens(model.info()) })
-    }
-
-    /// Scores the next stretch of `lines`; `None` at their end.
-    pub fn next_lines(&mut self, lines: &mut Lines, monitor: &Monitor) -> Result<Option<Vec<ScoredLine>>> {
-        let mut scored = Vec::new();
-        if let Some(documents) = &mut self.documents {
-            match lines.next_block(self.block_size)? {
-                Some(block) => scored = documents.score(&block, lines.name(), &self.threads)?,
-                None => documents.end_document(),
-            }
-        }
-        let blocks = std::iter::from_fn(|| lines.next_block(self.block_size).transpose()).take(self.scorers.len());
-        let jobs: Vec<_> = blocks.collect::<Result<Vec<_>>>()?.into_iter().zip(&mut self.scorers).collect();
-        let name = lines.name();
-        for block in self.threads.map(jobs, |(block, scorer)| score_block(scorer, &block, name)) {
-            scored.extend(block?);
-        }
-        let Some(last) = scored.last() else { return Ok(None) };
-        monitor.progress("scoring lines", last.number, None)?;
-        Ok(Some(scored))
-    }
-}
-
-/// The lines of `block` with their tokens but no scores yet, each beside its text.
-fn encode_block<'a>(info: &Info, block: &'a Block, name: &'a str) -> Result<Vec<(ScoredLine, &'a str)>> {
-    if let (Some((1, _)), Some(kind)) = (block.lines().next(), model_kind(block)) {
-        return Err(Error::bad_input(format!("this is {kind}, not text to score")).at(name));
-    }
-    let mut lines = Vec::new();
-    for line in block.text_lines(name) {
-        let (number, text) = line?;
-        let mut line = ScoredLine { number, ..ScoredLine::default() };
-        if !is_blank(text.as_bytes()) {
-            let text = if info.tokenizer.units() == Units::Pieces { without_markers(text) } else { text };
-            let encoded =
-                info.tokenizer.encode(text, &mut line.tokens).and_then(|()| check_length(info, line.tokens.len()));
-            encoded.map_err(|error| error.at(format_args!("{name}:{number}")))?;
-            line.tokens.push(info.end);
-            line.totals.characters = characters(text, info.tokenizer.units());
-        }
-        lines.push((line, text));
-    }
-    Ok(lines)
-}
-
-fn score_block(scorer: &mut SentenceScorer, block: &Block, name: &str) -> Result<Vec<ScoredLine>> {
-    let mut lines: Vec<_> = encode_block(scorer.info(), block, name)?.into_iter().map(|(line, _)| line).collect();
-    let sentences: Vec<_> = lines.iter().filter(|line| !line.tokens.is_empty()).map(ScoredLine::sentence).collect();
-    let scores = scorer.score(&sentences)?;
-    let filled = lines.iter_mut().filter(|line| !line.tokens.is_empty());
-    filled.zip(scores).for_each(|(line, scores)| line.set_scores(scores, scorer.info()));
-    Ok(lines)
 }
 
 /// A score as the field's tools print it.

@@ -1,65 +1,62 @@
-//! The total scores of many sentences, without those of their tokens.
+//! Sums over a scored text, and its perplexity.
 
-use std::any::Any;
-use std::sync::Arc;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use super::SentenceScorer;
-use crate::base::{Monitor, Result, Threads};
-use crate::lm::{Model, ScorerOptions};
-use crate::ngram::NgramModel;
-use crate::text::Token;
-
-/// The sentences that are tokenised and scored at a time.
-const STRETCH: usize = 2048;
-
-/// Tokenises `sentences`, the first of which has the number `first`, and shows their tokens to `score`.
-fn with_tokens(
-    model: &dyn Model,
-    sentences: &[&str],
-    first: usize,
-    score: impl FnOnce(&[&[Token]]) -> Result<()>,
-) -> Result<()> {
-    let (mut tokens, mut ends) = (Vec::new(), vec![0]);
-    for (sentence, number) in sentences.iter().zip(first + 1..) {
-        let encoded = model.info().tokenizer.encode(sentence, &mut tokens);
-        encoded.map_err(|error| error.at(format_args!("sentence {number}")))?;
-        ends.push(tokens.len());
-    }
-    score(&Vec::from_iter(ends.windows(2).map(|two| &tokens[two[0]..two[1]])))
+/// Sums over scored sentences. The end of each counts as one token and one character.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    /// The lines that are not blank.
+    pub sentences: u64,
+    /// The tokens, unknown ones included.
+    pub tokens: u64,
+    /// The unknown tokens.
+    pub oov: u64,
+    /// The characters.
+    pub characters: u64,
+    /// The log10 probability of all tokens.
+    pub log10: f64,
+    /// The log10 probability of the known tokens.
+    pub log10_without_oov: f64,
 }
 
-/// Sets `totals[i]` to the natural logarithm of the probability of `sentences[i]`, with its end.
-pub fn total_scores(
-    model: &Arc<dyn Model>,
-    sentences: &[&str],
-    totals: &mut [f64],
-    options: &ScorerOptions,
-    monitor: &Monitor,
-) -> Result<()> {
-    let count = sentences.len() as u64;
-    let report = |done: usize| monitor.progress("scoring sentences", done as u64, Some(count));
-    if let Some(ngram) = (&**model as &dyn Any).downcast_ref::<NgramModel>() {
-        let stretches: Vec<_> = sentences.chunks(STRETCH).zip(totals.chunks_mut(STRETCH)).enumerate().collect();
-        let threads = Threads::new(Threads::resolve(options.threads)?.min(stretches.len().max(1)))?;
-        let outcomes = threads.map(stretches, |(index, (sentences, totals))| {
-            report(index * STRETCH)?;
-            with_tokens(ngram, sentences, index * STRETCH, |tokens| ngram.totals(tokens, totals))
-        });
-        return outcomes.into_iter().collect();
+impl Totals {
+    /// The perplexity of all tokens.
+    pub fn perplexity(&self) -> f64 {
+        10_f64.powf(-self.log10 / self.tokens as f64)
     }
-    // Few enough that a network is soon cancelled, and enough for an n-best list to share its prefixes.
-    let (mut scorer, stretch) = (SentenceScorer::new(model, options)?, STRETCH / 8);
-    sentences.chunks(stretch).zip(totals.chunks_mut(stretch)).enumerate().try_for_each(
-        |(index, (sentences, totals))| {
-            report(index * stretch)?;
-            with_tokens(&**model, sentences, index * stretch, |tokens| {
-                let all = scorer.score(tokens).map_err(|error| match index * stretch {
-                    0 => error,
-                    first => error.at(format_args!("after the first {first} sentences")),
-                })?;
-                totals.iter_mut().zip(all).for_each(|(total, scores)| *total = scores.into_iter().map(f64::from).sum());
-                Ok(())
-            })
-        },
-    )
+
+    /// The perplexity of the known tokens.
+    pub fn perplexity_without_oov(&self) -> f64 {
+        10_f64.powf(-self.log10_without_oov / (self.tokens - self.oov) as f64)
+    }
+
+    /// The cross-entropy in a unit that does not depend on the model's tokens.
+    pub fn bits_per_character(&self) -> f64 {
+        -self.log10 * std::f64::consts::LOG2_10 / self.characters as f64
+    }
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.sentences += other.sentences;
+        self.tokens += other.tokens;
+        self.oov += other.oov;
+        self.characters += other.characters;
+        self.log10 += other.log10;
+        self.log10_without_oov += other.log10_without_oov;
+    }
+}
+
+impl Serialize for Totals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("Totals", 7)?;
+        object.serialize_field("sentences", &self.sentences)?;
+        object.serialize_field("tokens", &self.tokens)?;
+        object.serialize_field("oov", &self.oov)?;
+        object.serialize_field("log10", &self.log10)?;
+        object.serialize_field("perplexity", &self.perplexity())?;
+        object.serialize_field("perplexity_without_oov", &self.perplexity_without_oov())?;
+        object.serialize_field("bits_per_character", &self.bits_per_character())?;
+        object.end()
+    }
 }

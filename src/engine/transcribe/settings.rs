@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, check_range};
 use crate::compose::bridge::WordCosts;
 use crate::engine::{decode, settings_file};
 
@@ -106,12 +106,8 @@ impl Settings {
 
     /// Fails, naming the setting, if one is out of range whatever the model, or does not suit `count` language models.
     pub fn check(&self, count: usize) -> Result<()> {
-        if let Some(size) = self.batch_size.filter(|size| !(1..=Self::BATCH_LIMIT).contains(size)) {
-            return Err(Error::invalid(format!("the batch size is {size}; use 1 to {}", Self::BATCH_LIMIT)));
-        }
-        if let Some(penalty) = self.length_penalty.filter(|penalty| !(-10.0..=10.0).contains(penalty)) {
-            return Err(Error::invalid(format!("the length penalty is {penalty}; use -10 to 10")));
-        }
+        self.batch_size.map_or(Ok(()), |size| check_range("the batch size", size, 1..=Self::BATCH_LIMIT))?;
+        self.length_penalty.map_or(Ok(()), |power| check_range("the length penalty", power, -10.0..=10.0))?;
         self.word_costs().check()?;
         self.for_ctc().check(count)
     }

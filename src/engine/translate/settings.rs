@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::base::{Device, Error, Result};
+use crate::base::{Device, Error, Result, check_range};
 use crate::compose::bridge::WordCosts;
 use crate::engine::settings_file;
 use crate::search::seq2seq::Stopping;
@@ -88,9 +88,7 @@ impl Settings {
 
     /// Fails, naming the setting, if one is out of range whatever the model.
     pub fn check(&self) -> Result<()> {
-        if let Some(weight) = self.lm_weight.filter(|weight| !(0.0..=1e3).contains(weight)) {
-            return Err(Error::invalid(format!("the language model's weight is {weight}, but must be from 0 to 1000")));
-        }
+        self.lm_weight.map_or(Ok(()), |weight| check_range("the language model's weight", weight, 0.0..=1e3))?;
         self.word_costs().check()?;
         super::defaults::options(self, None, Device::Cpu).check()
     }

@@ -25,10 +25,6 @@ use crate::text::Token;
 /// No node, slot or source.
 const NONE: u32 = u32::MAX;
 
-fn foreign(state: StateId) -> Error {
-    Error::invalid(format!("state {} does not belong to this scorer, or was let go", state.0))
-}
-
 fn no_alignment() -> Error {
     Error::unsupported("of the networks, only Whisper aligns its tokens with a source")
 }

@@ -1,7 +1,7 @@
 //! The prefix tree of a transformer's histories. Equal (parent, token) pairs are one node.
 
+use super::NONE;
 use super::table::Table;
-use super::{NONE, foreign};
 use crate::base::{Result, try_reserve};
 use crate::lm::StateId;
 use crate::text::Token;
@@ -52,7 +52,7 @@ impl Tree {
 
     #[inline]
     pub fn node(&self, state: StateId) -> Result<&Node> {
-        self.nodes.get(state.0).filter(|node| node.held).ok_or_else(|| foreign(state))
+        self.nodes.get(state.0).filter(|node| node.held).ok_or_else(|| state.stale())
     }
 
     /// The first node of a history, and whether it is new.

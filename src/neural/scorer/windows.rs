@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::rows::{RunRows, in_runs};
 use super::slots::Slots;
 use super::table::Table;
-use super::{Histories, NONE, foreign};
+use super::{Histories, NONE};
 use crate::backend::{Backend, Buffer, Pool, Queue};
 use crate::base::{Result, try_reserve};
 use crate::lm::{Context, StateId};
@@ -56,7 +56,7 @@ impl<B: Backend> Windows<B> {
     }
 
     fn check(&self, states: &[StateId]) -> Result<()> {
-        states.iter().find(|state| self.windows.get(state.0).is_none()).map_or(Ok(()), |&state| Err(foreign(state)))
+        states.iter().find(|state| self.windows.get(state.0).is_none()).map_or(Ok(()), |&state| Err(state.stale()))
     }
 
     /// The state whose tokens are `self.key`.

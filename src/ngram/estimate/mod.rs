@@ -20,7 +20,7 @@ pub use options::EstimateOptions;
 pub use shard::Shard;
 pub use words::read_word_list;
 
-use super::model::{is_arpa_name, is_vacant};
+use super::save::{is_arpa_name, is_vacant};
 use super::tables::Tables;
 use super::{NgramModel, arpa};
 use crate::base::{Error, Monitor, Pool, Result, Scratch, Spool, Threads, is_held_in_memory, write_text_atomically};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::base::{Error, Result, Scratch};
+use crate::base::{Error, Result, Scratch, check_range};
 use crate::ngram::{Layout, MAX_ORDER};
 use crate::text::Segmenter;
 
@@ -51,9 +51,7 @@ impl EstimateOptions {
     /// Fails if the options make no sense.
     pub fn check(&self) -> Result<()> {
         let Self { order, prune, .. } = self;
-        if !(1..=MAX_ORDER).contains(order) {
-            return Err(Error::invalid(format!("the order is {order}, but it must be from 1 to {MAX_ORDER}")));
-        }
+        check_range("the order", *order, 1..=MAX_ORDER)?;
         if prune.len() > *order {
             return Err(Error::invalid(format!("there are {} pruning thresholds for {order} orders", prune.len())));
         }

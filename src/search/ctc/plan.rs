@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::NONE;
 use super::lexicon::{Lexicon, ROOT};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, check_range};
 use crate::lm::Model;
 use crate::text::Token;
 use crate::text::alphabet::Alphabet;
@@ -96,11 +96,8 @@ impl Options {
 
     /// Fails unless all are in range.
     pub fn check(&self) -> Result<()> {
-        for (name, count) in [("beam", self.beam), ("n_best", self.n_best)] {
-            if !(1..=BEAM_LIMIT).contains(&count) {
-                return Err(Error::invalid(format!("{name} is {count}; use 1 to {BEAM_LIMIT}")));
-            }
-        }
+        check_range("beam", self.beam, 1..=BEAM_LIMIT)?;
+        check_range("n_best", self.n_best, 1..=BEAM_LIMIT)?;
         for (name, threshold) in [("beam_threshold", self.beam_threshold), ("token_threshold", self.token_threshold)] {
             if threshold.is_nan() || threshold < 0.0 {
                 return Err(Error::invalid(format!("{name} is {threshold}; it is a distance, so use 0 or more")));

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use crate::base::{Error, Result};
+use crate::text::segmenter::fallback_byte;
 
 const SENTENCE_PIECE_SPACE: char = '\u{2581}';
 
@@ -63,7 +64,7 @@ impl Convention {
 
     /// The bytes that the token called `name` adds to running text.
     pub(super) fn spell(self, name: &str) -> Vec<u8> {
-        if let Some(byte) = byte_token(name) {
+        if let Some(byte) = fallback_byte(name) {
             return vec![byte];
         }
         if is_control(name) && !(self == Self::EndOfWord && name.ends_with("</w>")) {
@@ -89,11 +90,6 @@ impl Convention {
         };
         words.map(|word| [before, word, after].concat()).collect::<Vec<_>>().join(between)
     }
-}
-
-/// The byte of a SentencePiece byte token, such as `<0xE2>`.
-fn byte_token(name: &str) -> Option<u8> {
-    u8::from_str_radix(name.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?, 16).ok()
 }
 
 /// Whether `name` is a word in brackets, such as `</s>`, `<sos/eos>` or `[CLS]`.

@@ -1,9 +1,10 @@
 //! `lugha corpus split`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use lugha::Error;
+use lugha::base::without_compression;
 use lugha::corpus::{Amount, Part, Partition, SplitOptions, Unit};
 use serde_json::json;
 
@@ -53,13 +54,9 @@ pub struct Arguments {
 
 /// What follows `train.` for each side: the last part of its name that tells all sides apart, or else its number.
 fn endings(sides: &[PathBuf]) -> Vec<String> {
-    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let plain =
+        |path: &PathBuf| without_compression(path).file_name().unwrap_or_default().to_string_lossy().into_owned();
     let part = |back: usize| {
-        let plain = |path: &PathBuf| {
-            let is_compressed =
-                path.extension().is_some_and(|own| ["gz", "bz2", "xz", "zst"].iter().any(|ending| own == *ending));
-            name(&if is_compressed { path.with_extension("") } else { path.clone() })
-        };
         sides.iter().map(|path| plain(path).rsplit('.').nth(back).map(String::from)).collect::<Option<Vec<_>>>()
     };
     let mut choices = (0..).map_while(part);

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::reader::{History, Reader, Reading};
 use super::seams::Seams;
 use super::{PieceBridge, advance_on};
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::lm::{Context, Rows, Scorer, ScorerOptions, StateId, check_batch};
 use crate::text::Token;
 
@@ -85,16 +85,12 @@ impl Nodes {
     }
 
     fn get(&self, id: StateId) -> Result<&Node> {
-        self.nodes.get(id.0 as usize).and_then(Option::as_ref).ok_or_else(|| stale(id))
+        self.nodes.get(id.0 as usize).and_then(Option::as_ref).ok_or_else(|| id.stale())
     }
 
     fn get_mut(&mut self, id: StateId) -> Result<&mut Node> {
-        self.nodes.get_mut(id.0 as usize).and_then(Option::as_mut).ok_or_else(|| stale(id))
+        self.nodes.get_mut(id.0 as usize).and_then(Option::as_mut).ok_or_else(|| id.stale())
     }
-}
-
-fn stale(id: StateId) -> Error {
-    Error::invalid(format!("state {} does not belong to this scorer, or was let go", id.0))
 }
 
 pub(super) struct PieceScorer {

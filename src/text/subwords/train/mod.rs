@@ -17,7 +17,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::TOKEN_LIMIT;
 use super::json::letter_of;
-use crate::base::{Error, Monitor, Result};
+use crate::base::{Error, Monitor, Result, check_range};
 use crate::text::segmenter::{CODES_HEADER, SPACE, WORD_END};
 use crate::text::{Lines, is_blank, nfc, without_markers};
 use merges::Learner;
@@ -123,9 +123,7 @@ impl WordCounts {
 
     /// Trains a tokeniser, and gives the contents of its file. Text too small for `size` gives fewer pieces.
     pub fn train(&self, method: Method, size: usize, monitor: &Monitor) -> Result<Vec<u8>> {
-        if !(1..TOKEN_LIMIT).contains(&size) {
-            return Err(Error::invalid(format!("the size is {size}, but it must be from 1 to {}", TOKEN_LIMIT - 1)));
-        }
+        check_range("the size", size, 1..=TOKEN_LIMIT - 1)?;
         let (file, reached) = match method {
             Method::ByteBpe => self.byte_level(size, monitor)?,
             Method::SubwordNmt => self.codes(size, monitor)?,
