@@ -8,6 +8,7 @@ use lugha::base::Monitor;
 use serde_json::Value;
 
 use crate::common::checkout;
+use crate::common::command::{Outcome, outcome};
 use crate::ctc::{STORY, ngram};
 use crate::support::{SEA, SHOP, documents, news, topics_of};
 
@@ -27,12 +28,8 @@ fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
     folder
 }
 
-/// The exit status, standard output and standard error.
-fn run(folder: &Path, arguments: &str) -> (i32, String, String) {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_lugha")).current_dir(folder).args(arguments.split(' ')).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.code().unwrap(), out, err)
+fn run(folder: &Path, arguments: &str) -> Outcome {
+    outcome(Command::new(env!("CARGO_BIN_EXE_lugha")).current_dir(folder).args(arguments.split(' ')).output())
 }
 
 fn json(folder: &Path, arguments: &str) -> Value {

@@ -3,6 +3,14 @@
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+/// The exit status, standard output and standard error.
+pub type Outcome = (i32, String, String);
+
+pub fn outcome(output: std::io::Result<Output>) -> Outcome {
+    let (output, text) = (output.unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
 pub struct Folder(tempfile::TempDir);
 
 impl Folder {

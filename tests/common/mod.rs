@@ -5,7 +5,13 @@
 pub mod command;
 pub mod laws;
 
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lugha::base::{Input, Monitor};
+use lugha::lm::Model;
+use lugha::text::{Lines, Token, Tokenizer};
 
 /// A path under `LUGHA_TEST_DATA`. Mark its test `#[cfg_attr(not(test_data), ignore = "needs LUGHA_TEST_DATA")]`.
 pub fn data(path: &str) -> PathBuf {
@@ -15,6 +21,26 @@ pub fn data(path: &str) -> PathBuf {
 /// A path in the checkout, which is the working folder of tests, also of prebuilt ones on another machine.
 pub fn checkout(path: &str) -> PathBuf {
     std::path::absolute(path).expect("there is a working folder")
+}
+
+/// `text`, as if from a file called `name`.
+pub fn named_lines(name: &str, text: impl AsRef<[u8]>) -> Lines {
+    Lines::new(Input::new(name, Cursor::new(text.as_ref().to_vec())).unwrap())
+}
+
+pub fn lines(text: impl AsRef<[u8]>) -> Lines {
+    named_lines("text", text)
+}
+
+/// The n-gram that the default options make of `text`.
+pub fn estimated_lm(text: &str) -> Arc<dyn Model> {
+    Arc::new(lugha::ngram::estimate([Ok(lines(text))], &Default::default(), &Monitor::default()).unwrap())
+}
+
+pub fn encoded(tokenizer: &dyn Tokenizer, text: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    tokenizer.encode(text, &mut tokens).unwrap();
+    tokens
 }
 
 #[track_caller]

@@ -8,6 +8,7 @@ use lugha::engine::decode::Settings;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::common::command::{Outcome, outcome};
 use crate::support::*;
 
 fn npy(values: &[f32], columns: usize) -> Vec<u8> {
@@ -34,12 +35,9 @@ impl Folder {
         fs::write(self.0.path().join(name), bytes).unwrap();
     }
 
-    /// The exit status, standard output and standard error.
-    fn run(&self, arguments: &str) -> (i32, String, String) {
+    fn run(&self, arguments: &str) -> Outcome {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lugha"));
-        let output = command.args(arguments.split(' ')).args(["--tokens", "tokens.txt"]).current_dir(&self.0).output();
-        let (output, text) = (output.unwrap(), |bytes| String::from_utf8(bytes).unwrap());
-        (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+        outcome(command.args(arguments.split(' ')).args(["--tokens", "tokens.txt"]).current_dir(&self.0).output())
     }
 
     #[track_caller]

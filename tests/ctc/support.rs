@@ -1,14 +1,16 @@
 //! Small models, and emissions written as text.
 
-use std::io::Cursor;
 use std::sync::Arc;
 
-use lugha::base::{Input, Monitor};
+use lugha::base::Monitor;
 use lugha::engine::decode::{Decoder, Hypothesis, Lexicon, Settings};
 use lugha::lm::{Context, Model, ScorerOptions};
 use lugha::ngram::{EstimateOptions, NgramModel, estimate};
 use lugha::text::alphabet::Alphabet;
-use lugha::text::{Lines, Token, Tokenizer};
+use lugha::text::{Token, Tokenizer};
+
+use crate::common::encoded;
+pub use crate::common::lines;
 
 pub const STORY: &str = "\
 the cat sat on the mat
@@ -19,10 +21,6 @@ the two dogs went there too
 it's their dog and its log
 there is a cat on their mat
 ";
-
-pub fn lines(text: &str) -> Lines {
-    Lines::new(Input::new("text", Cursor::new(text.as_bytes().to_vec())).unwrap())
-}
 
 pub fn ngram(text: &str, order: usize) -> NgramModel {
     estimate([Ok(lines(text))], &EstimateOptions { order, ..Default::default() }, &Monitor::default()).unwrap()
@@ -126,7 +124,5 @@ pub fn total(model: &Arc<dyn Model>, tokens: &[Token]) -> f32 {
 
 /// The score of `text`, in the model's own tokens.
 pub fn score_text(model: &Arc<dyn Model>, text: &str) -> f32 {
-    let mut tokens = Vec::new();
-    model.info().tokenizer.encode(text, &mut tokens).unwrap();
-    total(model, &tokens)
+    total(model, &encoded(&*model.info().tokenizer, text))
 }

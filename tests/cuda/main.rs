@@ -3,7 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
-#[path = "../backend/suite.rs"]
+#[path = "../backend/suite/mod.rs"]
 mod suite;
 
 mod cases;

@@ -1,22 +1,18 @@
 //! Matching the lines of two files.
 
-use std::io::Cursor;
 use std::sync::{Arc, Mutex};
 
-use lugha::base::{Input, Monitor};
+use lugha::base::Monitor;
 use lugha::metrics::{Layout, Transcripts, read_pairs};
-use lugha::text::Lines;
 
-fn lines(name: &str, text: &str) -> Lines {
-    Lines::new(Input::new(name, Cursor::new(text.to_owned())).unwrap())
-}
+use crate::common::named_lines;
 
 /// The pairs as `reference=hypothesis`, then any warnings; or the error.
 fn read(references: &str, hypotheses: &str, layout: Option<Layout>, only_present: bool) -> String {
     let log = Arc::new(Mutex::new(Vec::new()));
     let heard = Arc::clone(&log);
     let monitor = Monitor::default().with_log(move |_, message| heard.lock().unwrap().push(message.to_owned()));
-    match read_pairs(lines("ref", references), lines("hyp", hypotheses), layout, only_present, &monitor) {
+    match read_pairs(named_lines("ref", references), named_lines("hyp", hypotheses), layout, only_present, &monitor) {
         Ok(pairs) => {
             let pairs = pairs.iter().map(|pair| format!("{}={}", pair.reference, pair.hypothesis));
             pairs.chain(log.lock().unwrap().clone()).collect::<Vec<_>>().join("|")
@@ -71,7 +67,7 @@ fn a_given_layout_is_obeyed() {
 
 #[test]
 fn transcripts_are_found_by_id() {
-    let transcripts = Transcripts::read(lines("text", "b  two words \n\na\n")).unwrap();
+    let transcripts = Transcripts::read(named_lines("text", "b  two words \n\na\n")).unwrap();
     assert_eq!(transcripts.iter().collect::<Vec<_>>(), [("b", "two words"), ("a", "")]);
     assert_eq!((transcripts.get("b"), transcripts.get("c")), (Some("two words"), None));
 }

@@ -2,23 +2,18 @@
 
 use lugha::ErrorKind;
 use lugha::text::subwords::Subwords;
-use lugha::text::{Token, Tokenizer, Units};
+use lugha::text::{Tokenizer, Units};
 use serde_json::{Value, json};
 
+use crate::common::encoded;
 use crate::support::{FIXTURES, Scratch, assert_fails, encode, expected, fixture, open_f32, read_json};
-
-fn tokens(tokenizer: &Subwords, text: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    tokenizer.encode(text, &mut tokens).unwrap();
-    tokens
-}
 
 #[test]
 fn awkward_text_is_cut_as_sentencepiece_cuts_it() {
     let reference: Value = read_json(&fixture("pieces.json"));
     for case in reference["cases"].as_array().unwrap() {
         let tokenizer = Subwords::open(&fixture(case["model"].as_str().unwrap()), None).unwrap();
-        assert_eq!(json!(tokens(&tokenizer, case["text"].as_str().unwrap())), case["tokens"], "{case}");
+        assert_eq!(json!(encoded(&tokenizer, case["text"].as_str().unwrap())), case["tokens"], "{case}");
     }
 }
 
@@ -52,7 +47,7 @@ fn byte_pieces_spell_any_text() {
             };
             let text: String = (0..random.usize(1..30)).map(|_| letter(&mut random)).collect();
             let mut spelled = Vec::new();
-            tokens(&tokenizer, &text).into_iter().for_each(|token| tokenizer.spell(token, &mut spelled));
+            encoded(&tokenizer, &text).into_iter().for_each(|token| tokenizer.spell(token, &mut spelled));
             assert_eq!(String::from_utf8(spelled).unwrap(), format!("{before}{text}"), "{file}");
         }
     }
@@ -73,7 +68,7 @@ fn other_kinds_of_tokenizer_json_are_spelled() {
     ] {
         let file = json!({"model": model, "decoder": decoder, "pre_tokenizer": {"type": "WhitespaceSplit"}});
         let tokenizer = Subwords::from_json(file.to_string(), None).unwrap();
-        assert_eq!(tokenizer.decode(&tokens(&tokenizer, "ab b ab")).unwrap(), "ab b ab", "{file}");
+        assert_eq!(tokenizer.decode(&encoded(&tokenizer, "ab b ab")).unwrap(), "ab b ab", "{file}");
     }
     // Llama's, with dropout left on.
     let steps = json!([{"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"}, {"type": "Fuse"}]);
@@ -81,7 +76,7 @@ fn other_kinds_of_tokenizer_json_are_spelled() {
     let model = json!({"type": "BPE", "dropout": 1.0, "byte_fallback": true, "vocab": vocabulary, "merges": ["▁ a"]});
     let file = json!({"model": model, "decoder": {"type": "Sequence", "decoders": steps}});
     let tokenizer = Subwords::from_json(file.to_string(), None).unwrap();
-    assert_eq!(tokens(&tokenizer, "ä▁a"), [0, 1, 4]);
+    assert_eq!(encoded(&tokenizer, "ä▁a"), [0, 1, 4]);
     assert_eq!(tokenizer.decode(&[0, 1, 4]).unwrap(), "ä a");
 
     let malformed = json!({"model": model, "normalizer": {"type": "Precompiled", "precompiled_charsmap": null}});
@@ -95,7 +90,7 @@ fn the_vocabulary_is_as_wide_as_the_head() {
     assert_eq!((padded.vocabulary().len(), padded.vocabulary().token(b"<unused 399>")), (400, Some(399)));
     assert_eq!(padded.decode(&[399]).unwrap(), "");
     let cut = Subwords::open(&path, Some(257)).unwrap();
-    assert_eq!((cut.vocabulary().len(), tokens(&cut, "x").len()), (257, 1));
+    assert_eq!((cut.vocabulary().len(), encoded(&cut, "x").len()), (257, 1));
     assert_fails(cut.encode("x the", &mut Vec::new()), ErrorKind::BadInput, &["\"Ġthe\"", "no embedding"]);
 }
 
@@ -117,7 +112,7 @@ fn nllb_numbers_a_sentencepiece_model_as_fairseq_does() {
         .remove("vocab.json")
         .set("special_tokens_map.json", json!({"additional_special_tokens": ["ace_Arab", "zul_Latn"]}));
     let (model, text) = (open_f32(folder.path()), "the river");
-    let own = tokens(&Subwords::open(&folder.path().join("sentencepiece.bpe.model"), None).unwrap(), text);
+    let own = encoded(&Subwords::open(&folder.path().join("sentencepiece.bpe.model"), None).unwrap(), text);
     assert_eq!(encode(&model, text), own.iter().map(|token| token + 1).collect::<Vec<_>>());
     assert_eq!((model.info().unknown, model.info().vocabulary().token(b"zul_Latn")), (Some(3), Some(102)));
 }

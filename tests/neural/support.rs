@@ -9,7 +9,7 @@ use lugha::lm::{Context, Model, ScorerOptions, StateId};
 use lugha::text::Token;
 use serde::Deserialize;
 
-use crate::common::checkout;
+use crate::common::{checkout, encoded};
 
 pub const FIXTURES: [&str; 10] =
     ["ffnn", "ffnn-untied", "gpt2", "llama", "t5", "mt5", "marian", "marian-separate", "m2m100", "nllb"];
@@ -146,9 +146,7 @@ pub fn model_files(name: &str) -> Vec<String> {
 }
 
 pub fn encode(model: &Arc<dyn Model>, text: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    model.info().tokenizer.encode(text, &mut tokens).unwrap();
-    tokens
+    encoded(&*model.info().tokenizer, text)
 }
 
 #[track_caller]

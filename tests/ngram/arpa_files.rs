@@ -1,3 +1,5 @@
+//! ARPA files: their dialects, their faults, and what is written.
+
 use lugha::engine::{OpenOptions, open_ngram};
 use lugha::lm::Lookup;
 use lugha::ngram::{END, UNKNOWN};

@@ -1,20 +1,21 @@
+//! `lugha ngram`, `score`, `next` and `info`.
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use crate::common::command::{Outcome, outcome};
 use crate::*;
 
-/// Runs `lugha` in `folder`, and gives its exit status, its output and its messages.
-pub fn lugha(folder: &Path, arguments: &str, input: &[u8]) -> (i32, String, String) {
+/// Runs `lugha` in `folder`, with `input` on standard input.
+pub fn lugha(folder: &Path, arguments: &str, input: &[u8]) -> Outcome {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lugha"));
     command.args(arguments.split(' ')).current_dir(folder);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A command that fails early does not read its input.
     let _ = child.stdin.take().unwrap().write_all(input);
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    outcome(child.wait_with_output())
 }
 
 #[track_caller]

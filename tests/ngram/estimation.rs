@@ -1,3 +1,5 @@
+//! Kneser-Ney estimation, against its definition and KenLM's lmplz.
+
 use std::sync::{Arc, Mutex};
 
 use lugha::ErrorKind;

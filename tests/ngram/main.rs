@@ -20,7 +20,6 @@ mod toolkit;
 mod twin;
 mod vocabulary;
 
-use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -31,6 +30,8 @@ use lugha::lm::{Model, ScorerOptions};
 use lugha::ngram::{ArpaOptions, EstimateOptions, NgramModel, estimate, read_arpa};
 use lugha::text::Lines;
 
+use crate::common::lines;
+
 const THREE_SENTENCES: &str = "the cat sat\nthe cat ran\na dog sat\n";
 
 fn case(name: &str) -> PathBuf {
@@ -39,10 +40,6 @@ fn case(name: &str) -> PathBuf {
 
 fn corpus() -> String {
     std::fs::read_to_string(common::checkout("tests/ngram/lmplz/corpus.txt")).unwrap()
-}
-
-fn lines(text: impl AsRef<[u8]>) -> Lines {
-    Lines::new(Input::new("text", Cursor::new(text.as_ref().to_vec())).unwrap())
 }
 
 fn options(order: usize, prune: &[u64]) -> EstimateOptions {

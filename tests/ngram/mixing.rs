@@ -1,3 +1,5 @@
+//! Mixing n-gram models into one.
+
 use std::collections::BTreeSet;
 
 use lugha::ngram::{Layout, MixOptions, fit_mix_weights, mix};

@@ -1,3 +1,5 @@
+//! Opening and verifying models, from every source and in every load mode.
+
 use lugha::ErrorKind;
 use lugha::base::{Bytes, Container, LoadMode};
 use lugha::engine::{OpenOptions, describe, open_bytes};

@@ -1,3 +1,5 @@
+//! Pruning by relative entropy, to a threshold or a size.
+
 use std::collections::BTreeMap;
 
 use lugha::ngram::{Layout, PruneOptions, PruneTarget, prune};

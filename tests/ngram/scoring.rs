@@ -1,3 +1,5 @@
+//! Scoring sentences and whole texts.
+
 use lugha::engine::score::{score_sentences, top_k};
 use lugha::lm::{Context, Info, Lookup, Rows, Scorer, StateId};
 use lugha::ngram::END;

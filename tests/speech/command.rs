@@ -7,12 +7,10 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::common::checkout;
+use crate::common::command::{Outcome, outcome};
 use crate::support::{RATE, bursts, wave};
 
 struct Folder(TempDir);
-
-/// The exit status, standard output and standard error.
-type Outcome = (i32, String, String);
 
 impl Folder {
     /// With `a.wav`, `talks/b c.WAV`, `talks/more/quiet.wav`, and files that are not audio.
@@ -44,10 +42,7 @@ impl Folder {
                 _ => command.arg(argument),
             };
         }
-        let output =
-            command.current_dir(&self.0).stdin(File::open(self.0.path().join("a.wav")).unwrap()).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        (output.status.code().unwrap(), out, err)
+        outcome(command.current_dir(&self.0).stdin(File::open(self.0.path().join("a.wav")).unwrap()).output())
     }
 
     #[track_caller]

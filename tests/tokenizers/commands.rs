@@ -1,3 +1,5 @@
+//! `lugha tokenizer`, and the commands that take a tokeniser.
+
 use serde_json::Value;
 
 use crate::common::command::Folder;

@@ -8,10 +8,9 @@ use lugha::engine::score::score_sentences;
 use lugha::engine::{OpenOptions, open};
 use lugha::lm::{Model, ScorerOptions};
 use lugha::ngram::{EstimateOptions, UNKNOWN, estimate};
-use lugha::text::Tokenizer;
 use lugha::text::alphabet::{Alphabet, AlphabetOptions};
 
-use crate::common::{assert_close, laws};
+use crate::common::{assert_close, encoded, laws};
 use crate::*;
 
 /// The model as it comes back from its file.
@@ -22,12 +21,6 @@ fn model(text: &str, segmenter: &Segmenter) -> Arc<dyn Model> {
     estimate([lines(text)], &options, &monitor).unwrap().save(&path, &monitor).unwrap();
     assert_eq!(&Segmenter::open(&path).unwrap(), segmenter);
     open(&path, &OpenOptions::default()).unwrap()
-}
-
-fn encoded(tokenizer: &dyn Tokenizer, text: &str) -> Vec<u32> {
-    let mut tokens = Vec::new();
-    tokenizer.encode(text, &mut tokens).unwrap();
-    tokens
 }
 
 fn total(model: &Arc<dyn Model>, text: &str) -> f32 {

@@ -1,3 +1,5 @@
+//! `lugha topics`.
+
 use crate::common::command::Folder;
 use crate::*;
 

@@ -1,3 +1,5 @@
+//! The topics of new text, and the files of topic models.
+
 use lugha::base::{Bytes, Container};
 use lugha::topics::page;
 

@@ -8,11 +8,10 @@ mod commands;
 mod inference;
 mod training;
 
-use std::io::Cursor;
-
-use lugha::base::{Input, Monitor};
-use lugha::text::Lines;
+use lugha::base::Monitor;
 use lugha::topics::{Corpus, TopicModel, TrainOptions, train};
+
+use crate::common::named_lines;
 
 /// The planted topics, and the words of each.
 const PLANTED: usize = 6;
@@ -44,10 +43,6 @@ fn options(topics: usize, iterations: usize) -> TrainOptions {
 
 fn trained(documents: &[impl AsRef<str>], options: &TrainOptions) -> TopicModel {
     train(corpus(documents), None, options, &Monitor::default()).unwrap()
-}
-
-fn lines(name: &str, text: &str) -> Lines {
-    Lines::new(Input::new(name, Cursor::new(text.to_owned())).unwrap())
 }
 
 fn saved(model: &TopicModel) -> Vec<u8> {

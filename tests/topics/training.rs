@@ -1,3 +1,5 @@
+//! The sampler, its priors and the words that it keeps.
+
 use std::collections::BTreeMap;
 
 use lugha::ErrorKind;
@@ -133,7 +135,7 @@ fn limits_choose_the_words() {
 fn text_is_cut_into_documents() {
     let cut = |name: &str, text: &str, split: Split| {
         let mut found = Vec::new();
-        read_documents(lines(name, text), &split, |text| {
+        read_documents(named_lines(name, text), &split, |text| {
             found.push(text.trim().to_owned());
             Ok::<_, lugha::Error>(())
         })

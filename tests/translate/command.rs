@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::common::command::{Outcome, outcome};
 use crate::engine::{LINES, fixture};
 
 /// `lugha` in `folder`, with `arguments` and then the tiny Marian model.
@@ -19,11 +20,8 @@ fn command(folder: &Path, arguments: &str) -> Command {
     command
 }
 
-/// The exit status, standard output and standard error.
-fn run(folder: &Path, arguments: &str) -> (i32, String, String) {
-    let output = command(folder, arguments).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+fn run(folder: &Path, arguments: &str) -> Outcome {
+    outcome(command(folder, arguments).output())
 }
 
 fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {

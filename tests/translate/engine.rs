@@ -9,8 +9,7 @@ use lugha::engine::translate::{LongInput, Request, Settings, Source, Translation
 use lugha::engine::{OpenOptions, open};
 use lugha::lm::Model;
 
-use crate::common::{assert_close, checkout};
-use crate::fusion::ngram;
+use crate::common::{assert_close, checkout, estimated_lm};
 use crate::toy::{END, Toy, alphabet};
 
 pub const LINES: [&str; 6] = [
@@ -76,8 +75,11 @@ fn check_neighbours(model: &Arc<dyn Model>, lm: Option<&Arc<dyn Model>>, setting
 
 #[test]
 fn a_line_gives_the_same_bits_alone_and_among_others() {
-    let lms =
-        [None, Some(ngram("Der Fluss ist breit.\nDie Kinder bleiben zu Hause.\n")), Some(open_f32(&fixture("llama")))];
+    let lms = [
+        None,
+        Some(estimated_lm("Der Fluss ist breit.\nDie Kinder bleiben zu Hause.\n")),
+        Some(open_f32(&fixture("llama"))),
+    ];
     for (name, precision) in [("t5", Precision::Int8), ("marian", Precision::F32), ("marian", Precision::Int8)] {
         lms.iter().for_each(|lm| check_neighbours(&open_in(&fixture(name), precision), lm.as_ref(), &short()));
     }
@@ -224,7 +226,7 @@ fn an_ensemble_averages_its_models() {
     let refusal = |models: &[&Arc<dyn Model>], lm| try_translate(models, lm, &short(), &LINES).unwrap_err().to_string();
     assert!(refusal(&[&marian, &t5], None).contains("cannot be combined"));
     assert!(refusal(&[&gpt2], None).contains("is a language model"));
-    assert!(refusal(&[&ngram("a b\n")], None).contains("is a language model"));
+    assert!(refusal(&[&estimated_lm("a b\n")], None).contains("is a language model"));
     assert!(refusal(&[&marian], Some(&t5)).contains("is a translator"));
 }
 
@@ -235,7 +237,7 @@ fn any_kind_of_language_model_mends_a_word_and_weight_zero_changes_nothing() {
     assert_eq!(plain[0][0].text, "the old bad flew by");
     for text in [line, "THE OLD BAT FLEW BY", "▁the ▁old ▁ba t ▁flew ▁by", "t h e | o l d | b a t | f l e w | b y"]
     {
-        let lm = ngram(&format!("{text}\n").repeat(5));
+        let lm = estimated_lm(&format!("{text}\n").repeat(5));
         let with = |weight| {
             try_translate(&[&model], Some(&lm), &Settings { lm_weight: Some(weight), ..short() }, &[line]).unwrap()
         };
@@ -250,14 +252,14 @@ fn a_fused_search_cannot_escape_into_tokens_that_have_no_text() {
         |_: &[u32], history: &[u32]| if history.len() < 3 { vec![-30.0, -1.0, -0.9] } else { vec![0.0, -30.0, -30.0] };
     let model: Arc<dyn Model> = Arc::new(Toy::with_rows(alphabet("<unk> ▁word"), rows));
     let settings = Settings { lm_weight: Some(0.5), word_bonus: Some(-2.0), ..short() };
-    let found = try_translate(&[&model], Some(&ngram("word row\nrod word\n")), &settings, &["word"]).unwrap();
+    let found = try_translate(&[&model], Some(&estimated_lm("word row\nrod word\n")), &settings, &["word"]).unwrap();
     assert_eq!(found[0][0].text, "word word word");
 }
 
 #[test]
 fn tuning_finds_a_weight_that_helps_and_can_be_cancelled() {
     let (models, lines) = ([copier()], ["the old bat flew by", "", "by the old bat"]);
-    let lm = ngram("the old bat flew by\nby the old bat\n");
+    let lm = estimated_lm("the old bat flew by\nby the old bat\n");
     let tuned = |lm: &Arc<dyn Model>, references: &[&str], monitor: &Monitor| {
         tune(&models, Some(lm.clone()), &Settings { word_bonus: Some(1.0), ..short() }, 1, &lines, references, monitor)
     };

@@ -4,23 +4,15 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use lugha::base::{Input, Monitor};
 use lugha::compose::bridge::{TokenBridge, WordBridge, WordCosts};
 use lugha::compose::fusion::{PieceBridge, adapt, log_linear};
 use lugha::lm::{Candidate, Context, Model, Rows, ScorerOptions};
-use lugha::ngram::{EstimateOptions, estimate};
-use lugha::text::{Lines, Token, Tokenizer};
+use lugha::text::Token;
 
-use crate::common::{assert_close, laws};
+use crate::common::{assert_close, encoded, estimated_lm, laws};
 use crate::toy::{END, Toy, alphabet};
 
 const SUBWORDS: &str = "<pad> ▁ ▁a ▁b ▁ab ▁A ▁B a b ab A B . ▁a▁b b▁ <0xC3> <0xA9>";
-
-fn encode(tokenizer: &dyn Tokenizer, text: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    tokenizer.encode(text, &mut tokens).unwrap();
-    tokens
-}
 
 fn named(model: &dyn Model, names: &str) -> Vec<Token> {
     names.split(' ').map(|name| model.info().vocabulary().token(name.as_bytes()).unwrap()).collect()
@@ -40,11 +32,6 @@ fn total(model: &Arc<dyn Model>, tokens: &[Token]) -> f32 {
 
 fn bridge(lm: &Arc<Toy>, target: &str) -> Arc<dyn Model> {
     Arc::new(PieceBridge::new(lm.clone(), alphabet(target), END).unwrap())
-}
-
-pub fn ngram(text: &str) -> Arc<dyn Model> {
-    let lines = Input::new("text", std::io::Cursor::new(text.to_owned())).map(Lines::new);
-    Arc::new(estimate([lines], &EstimateOptions::default(), &Monitor::default()).unwrap())
 }
 
 #[test]
@@ -104,7 +91,7 @@ fn however_a_text_is_cut_it_gets_the_models_own_score() {
         let names: Vec<_> = (0..random.usize(1..12)).map(|_| random.choice(words).unwrap()).collect();
         let tokens = named(&*bridge, &names.join(" "));
         let text = bridge.info().tokenizer.decode(&tokens).unwrap();
-        let expected = lm.total(&[encode(&*lm.info.tokenizer, &text), vec![END]].concat());
+        let expected = lm.total(&[encoded(&*lm.info.tokenizer, &text), vec![END]].concat());
         assert_close(total(&bridge, &tokens), expected, 1e-3, &text);
     }
 }
@@ -114,7 +101,7 @@ fn case_and_punctuation_follow_the_models_habit() {
     for (letters, read) in [("<unk> | a b", "ab a b"), ("<unk> | A B", "AB A B")] {
         let lm = Arc::new(Toy::random(alphabet(letters), 5));
         let bridge = bridge(&lm, SUBWORDS);
-        let expected = lm.total(&[encode(&*lm.info.tokenizer, read), vec![END]].concat());
+        let expected = lm.total(&[encoded(&*lm.info.tokenizer, read), vec![END]].concat());
         assert_close(total(&bridge, &named(&*bridge, "▁A b . ▁a ▁ . ▁B .")), expected, 1e-4, read);
     }
 
@@ -175,10 +162,10 @@ fn each_kind_of_model_gets_its_own_bridge() {
     let pieces: Arc<dyn Model> = Arc::new(Toy::random(alphabet(SUBWORDS), 8));
     assert!(Arc::ptr_eq(&adapted(&pieces, SUBWORDS), &pieces));
     assert!(kind(&pieces, "| A B").is::<PieceBridge>());
-    assert!(kind(&ngram("aba bab\nbab baa abba\n"), SUBWORDS).is::<WordBridge>());
-    assert!(kind(&ngram("▁ab a ▁b\n▁a b b\n"), SUBWORDS).is::<TokenBridge>());
+    assert!(kind(&estimated_lm("aba bab\nbab baa abba\n"), SUBWORDS).is::<WordBridge>());
+    assert!(kind(&estimated_lm("▁ab a ▁b\n▁a b b\n"), SUBWORDS).is::<TokenBridge>());
 
-    let characters = ngram("a b | b a\nb | a a b\n");
+    let characters = estimated_lm("a b | b a\nb | a a b\n");
     assert!(kind(&characters, "| A B").is::<TokenBridge>());
     let bridge = adapted(&characters, SUBWORDS);
     laws::check(&bridge, 1e-4);
