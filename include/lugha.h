@@ -32,11 +32,11 @@
 // Threads   Calls that take a const handle may run at once; others need the handle to themselves.
 //           Models in an array are only read. A thread count of 1 starts no thread, and 0 means one
 //           for each core. A handle with other than 1 is refused in a forked child.
-// Memory    Arguments are not kept after a call. An array may be NULL if it is empty. Arrays that a
-//           call writes must not overlap others, unless it says so. A call that takes a `capacity`
-//           stores the count or size that it needs, and gives LUGHA_BUFFER_TOO_SMALL if that is more.
+// Memory    Unless a call says so, it keeps no argument, and arrays that it writes must not overlap
+//           others. An array may be NULL if it is empty. A call that takes a `capacity` stores the
+//           count or size that it needs, and gives LUGHA_BUFFER_TOO_SMALL if that is more.
 //           The place for a count, a size, a length or a figure from tuning may be NULL.
-// Text      Strings are UTF-8 and end in NUL, unless a length goes with them.
+// Text      Strings are UTF-8 and end in NUL, unless a length goes with them. On Unix a path is any bytes.
 // Scores    They are natural logarithms: divide by ln 10 to compare with ARPA files.
 //
 // The library never prints, exits or installs a signal handler. Callbacks must not throw or jump out.
@@ -588,7 +588,8 @@ typedef struct {
 } lugha_context;
 
 // Names a history within one scorer. A state never changes, and may be extended many times. Equal
-// states have equal futures. One that was let go, or is another scorer's, is refused. It is never 0, nor above INT64_MAX.
+// states have equal futures. One that was let go, or is another scorer's, is refused. It is never 0, nor above
+// INT64_MAX.
 typedef uint64_t lugha_scorer_state;
 
 // A token and its score.
@@ -1180,10 +1181,8 @@ void lugha_model_free(lugha_model *model);
 // Describes the model; NULL for NULL. The description lives as long as the handle.
 const lugha_info *lugha_model_info(const lugha_model *model);
 
-// The token of a word or piece of `length` bytes; the model's `unknown` if there is none, and `LUGHA_NO_TOKEN` for NULL.
-lugha_token lugha_model_token(const lugha_model *model,
-                              const char *word,
-                              size_t length);
+// The token of a word or piece of `length` bytes; the model's `unknown` if there is none.
+lugha_token lugha_model_token(const lugha_model *model, const char *word, size_t length);
 
 // The name of `token`, which does NOT end in NUL, and its `length`; NULL if there is no such token.
 // It lives as long as the handle.
@@ -1623,7 +1622,7 @@ lugha_status lugha_stream_new(const lugha_decoder *decoder,
                               lugha_stream **stream,
                               lugha_error **error);
 
-// Takes the next `frames` rows of `columns` scores.
+// Takes the next `frames` rows of `columns` scores. After a failure, the frames before the one that failed are in.
 lugha_status lugha_stream_push(lugha_stream *stream,
                                const float *values,
                                size_t frames,

@@ -170,7 +170,7 @@ pub unsafe extern "C" fn lugha_model_info(model: *const lugha_model) -> *const l
     unsafe { model.as_ref() }.map_or(std::ptr::null(), |model| &model.info)
 }
 
-/// The token of a word or piece of `length` bytes; the model's `unknown` if there is none, and `LUGHA_NO_TOKEN` for NULL.
+/// The token of a word or piece of `length` bytes; the model's `unknown` if there is none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_token(
     model: *const lugha_model,

@@ -24,7 +24,8 @@ struct Inner {
 }
 
 /// Names a history within one scorer. A state never changes, and may be extended many times. Equal
-/// states have equal futures. One that was let go, or is another scorer's, is refused. It is never 0, nor above INT64_MAX.
+/// states have equal futures. One that was let go, or is another scorer's, is refused. It is never 0, nor above
+/// INT64_MAX.
 pub type lugha_scorer_state = u64;
 
 /// A token and its score.

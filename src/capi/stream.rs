@@ -30,7 +30,7 @@ pub unsafe extern "C" fn lugha_stream_new(
     }
 }
 
-/// Takes the next `frames` rows of `columns` scores.
+/// Takes the next `frames` rows of `columns` scores. After a failure, the frames before the one that failed are in.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_stream_push(
     stream: *mut lugha_stream,

@@ -1,4 +1,5 @@
-// Usage: tests (lists the cases), or tests CHECKOUT [CASE] (runs one, or all). Cases write to the working folder.
+// Usage: tests (lists the cases), or tests CHECKOUT [CASE] (runs one, or all but the long ones).
+// Cases write to the working folder.
 
 #include "harness.h"
 #include <dirent.h>
@@ -12,15 +13,17 @@ lugha_error *error;
 static struct {
     const char *name;
     void (*run)(void);
+    bool is_long;
 } cases[256];
 static size_t case_count;
 static const char *root;
 static jmp_buf skip;
 static lugha_emissions *ferry;
 
-void add_case(const char *name, void (*run)(void)) {
+void add_case(const char *name, void (*run)(void), bool is_long) {
     CHECK(case_count < COUNT(cases));
     cases[case_count].name = name;
+    cases[case_count].is_long = is_long;
     cases[case_count++].run = run;
 }
 
@@ -38,31 +41,30 @@ void expect(const char *file, int line, lugha_status actual, lugha_status expect
     error = NULL;
 }
 
-void need_networks(void) {
-    if (!lugha_library_has_feature("neural")) {
+bool has_networks(void) { return lugha_library_has_feature("neural"); }
+
+bool has_speech(void) { return has_networks() && lugha_library_has_feature("audio"); }
+
+void need(bool condition) {
+    if (!condition) {
         longjmp(skip, 1);
     }
 }
 
-void need_speech(void) {
-    need_networks();
-    if (!lugha_library_has_feature("audio")) {
-        longjmp(skip, 1);
-    }
-}
-
-int thread_count(void) {
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks) {
-        return 1;
+int count_entries(const char *folder) {
+    DIR *entries = opendir(folder);
+    if (!entries) {
+        return 0;
     }
     int count = 0;
-    for (struct dirent *entry; (entry = readdir(tasks));) {
+    for (struct dirent *entry; (entry = readdir(entries));) {
         count += entry->d_name[0] != '.';
     }
-    closedir(tasks);
+    closedir(entries);
     return count;
 }
+
+int thread_count(void) { return count_entries("/proc/self/task"); }
 
 const char *checkout(const char *path) {
     static char whole[4096];
@@ -139,7 +141,7 @@ int main(int argc, char **argv) {
     for (size_t index = 0; index < case_count; index++) {
         if (argc == 1) {
             passed += puts(cases[index].name) >= 0;
-        } else if (argc == 2 || strcmp(argv[2], cases[index].name) == 0) {
+        } else if (argc == 2 ? !cases[index].is_long : strcmp(argv[2], cases[index].name) == 0) {
             passed += ran(cases[index].run);
         }
     }

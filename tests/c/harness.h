@@ -14,10 +14,13 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 // Defines a case, which the program lists and runs by name.
-#define TEST(name)                                                                                                     \
-    static void name(void);                                                                                            \
-    __attribute__((constructor)) static void add_##name(void) { add_case(#name, name); }                               \
+#define CASE(name, is_long) \
+    static void name(void); \
+    __attribute__((constructor)) static void add_##name(void) { add_case(#name, name, is_long); } \
     static void name(void)
+#define TEST(name) CASE(name, false)
+// One that runs only by name: it would take minutes under Valgrind or an emulator, where all cases run at once.
+#define LONG_TEST(name) CASE(name, true)
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
 #define CLOSE(actual, expected) CHECK(fabs((actual) - (expected)) < 1e-4)
@@ -28,15 +31,17 @@
 
 extern lugha_error *error;
 
-void add_case(const char *name, void (*run)(void));
+void add_case(const char *name, void (*run)(void), bool is_long);
 void fail(const char *file, int line, const char *what);
 void expect(const char *file, int line, lugha_status actual, lugha_status expected, const char *words);
 
-// Skips the case unless the library has networks.
-void need_networks(void);
-// Skips the case unless it has audio too.
-void need_speech(void);
-// The number of threads in the process; 1 where the system does not say.
+bool has_networks(void);
+bool has_speech(void);
+// Skips the case unless the condition holds.
+void need(bool condition);
+// The number of entries in a folder; 0 if there is no such folder.
+int count_entries(const char *folder);
+// The number of threads in the process; 0 where the system does not say.
 int thread_count(void);
 
 // A path in the checkout, valid until the next call.

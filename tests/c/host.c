@@ -154,7 +154,7 @@ static void check_translation(lugha_translator *translator, const char *source, 
 }
 
 TEST(a_host_network_translates_with_our_search) {
-    need_networks();
+    need(has_networks());
     host self = {0};
     lugha_model *network = reverser(&self), *lm = small_model();
     lugha_translator *plain, *fused;
@@ -179,7 +179,7 @@ TEST(a_host_network_translates_with_our_search) {
 }
 
 TEST(translator_settings_are_tuned_saved_and_loaded) {
-    need_networks();
+    need(has_networks());
     host self = {0};
     lugha_model *network = reverser(&self), *lm = small_model();
     lugha_translator_options options;

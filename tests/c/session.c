@@ -119,7 +119,7 @@ TEST(a_mixture_fits_its_weights_and_a_recipe_opens) {
 }
 
 TEST(a_translator_takes_hot_words) {
-    need_networks();
+    need(has_networks());
     lugha_model *model;
     OK(lugha_model_open(checkout("tests/neural/fixtures/marian"), NULL, NULL, &model, &error));
     lugha_translator_options options;

@@ -38,7 +38,7 @@ static lugha_transcriber *transcriber_of(lugha_speech_model *model, lugha_model 
 }
 
 static lugha_speech_model *fixture(const char *path) {
-    need_speech();
+    need(has_speech());
     lugha_speech_model *model;
     OK(lugha_speech_model_open(checkout(path), NULL, NULL, &model, &error));
     return model;
@@ -202,7 +202,7 @@ TEST(a_speech_model_opens_from_a_buffer_or_a_descriptor) {
 }
 
 TEST(an_adapter_is_chosen_when_a_model_is_opened_or_converted) {
-    need_speech();
+    need(has_speech());
     lugha_open_options options;
     lugha_open_options_init(&options, sizeof options);
     lugha_speech_model *model;

@@ -17,7 +17,7 @@ static lugha_model *open_network(const char *path, lugha_precision precision) {
 }
 
 TEST(a_network_converts_and_scores) {
-    need_networks();
+    need(has_networks());
     lugha_open_options options;
     lugha_open_options_init(&options, sizeof options);
     options.precision = LUGHA_PRECISION_F32;
@@ -46,7 +46,7 @@ TEST(a_network_converts_and_scores) {
 }
 
 TEST(a_missing_device_is_named) {
-    need_networks();
+    need(has_networks());
     lugha_open_options options;
     lugha_open_options_init(&options, sizeof options);
     options.device = "cuda:4000";
@@ -56,7 +56,7 @@ TEST(a_missing_device_is_named) {
 }
 
 TEST(a_scorer_takes_a_source) {
-    need_networks();
+    need(has_networks());
     lugha_model *model = open_network(checkout("tests/neural/fixtures/nllb"), LUGHA_PRECISION_F32);
     lugha_token source[32], tag = token_of(model, "zul_Latn"), first = 78;
     lugha_context context;
@@ -79,7 +79,7 @@ TEST(a_scorer_takes_a_source) {
 }
 
 TEST(a_network_translates) {
-    need_networks();
+    need(has_networks());
     lugha_model *model = open_network(checkout("tests/neural/fixtures/marian"), LUGHA_PRECISION_F32);
     lugha_translator_options options;
     lugha_translator_options_init(&options, sizeof options);

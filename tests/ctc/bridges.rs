@@ -82,7 +82,8 @@ fn whole_rows_equal_single_scores_and_are_never_dense() {
     let (tokens, mut random) = (pieces(), fastrand::Rng::with_seed(4));
     let costs = WordCosts { word_bonus: 1.5, ..WordCosts::default() };
     let words = |lm| Arc::new(WordBridge::new(lm, Arc::new(pieces()), 0, &costs).unwrap()) as Arc<dyn Model>;
-    let by_name = TokenBridge::matching(&lm("▁The ▁dog ▁sat .\n▁the ▁ca t ▁sat .\n"), Arc::new(pieces()), 0).unwrap();
+    let by_name =
+        TokenBridge::matching(&lm("▁The ▁dog ▁sat .\n▁the ▁ca t ▁sat .\n"), Arc::new(pieces()), 0).unwrap().unwrap();
     for model in [words(lm(RAW)), words(lm(&tokenised())), words(strict()), Arc::new(by_name)] {
         let mut scorer = model.scorer(&ScorerOptions::default()).unwrap();
         let all: Vec<Token> = (0..tokens.len() as Token).collect();
@@ -153,10 +154,10 @@ fn the_word_bonus_is_added_once_for_each_word() {
 fn token_bridges_obey_the_laws_and_keep_the_model_s_scores() {
     let characters = lm(&spaced_out(STORY).replace('|', "<space>"));
     let tokens = Arc::new(alphabet(&format!("<unk> | {}", spaced_out(&ENGLISH.to_uppercase()).trim_end())));
-    let by_name: Arc<dyn Model> = Arc::new(TokenBridge::matching(&characters, tokens.clone(), 0).unwrap());
+    let by_name: Arc<dyn Model> = Arc::new(TokenBridge::matching(&characters, tokens.clone(), 0).unwrap().unwrap());
     laws::check(&by_name, 1e-4);
     assert_close(score_text(&by_name, "A ZOO"), score_text(&characters, "a <space> z o o"), 1e-4, "characters");
-    assert!(TokenBridge::matching(&lm(STORY), tokens, 0).is_none());
+    assert!(TokenBridge::matching(&lm(STORY), tokens, 0).unwrap().is_none());
 
     let (words, listed) = (lm(STORY), lexicon("The\ncat\nzebra\n", &english()));
     let over_words = TokenBridge::over_words(&words, listed.tokenizer(), listed.end(), &WordCosts::default()).unwrap();

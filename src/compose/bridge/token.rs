@@ -74,14 +74,14 @@ fn spelling(tokenizer: &dyn Tokenizer, token: Token) -> String {
 impl TokenBridge {
     /// The bridge for a model whose words are the pieces of `tokenizer`, such as a character n-gram;
     /// `None` if they are not. `end` is the tokenizer's token that ends a sentence.
-    pub fn matching(lm: &Arc<dyn Model>, tokenizer: Arc<dyn Tokenizer>, end: Token) -> Option<Self> {
+    pub fn matching(lm: &Arc<dyn Model>, tokenizer: Arc<dyn Tokenizer>, end: Token) -> Result<Option<Self>> {
         let (info, width) = (lm.info(), tokenizer.vocabulary().len());
         if end as usize >= width || info.vocabulary().len() > 8 * width + 256 {
-            return None;
+            return Ok(None);
         }
         let names: HashSet<String> =
             tokenizer.vocabulary().iter().map(|name| folded(&String::from_utf8_lossy(name))).collect();
-        let unigrams = unigrams(lm).ok()?;
+        let unigrams = unigrams(lm)?;
         let (mut shared, mut all) = (0.0, 0.0);
         for (token, word) in real_words(info) {
             let weight = unigrams[token as usize].exp();
@@ -91,7 +91,7 @@ impl TokenBridge {
             }
         }
         if shared <= LEAST_SHARED * all {
-            return None;
+            return Ok(None);
         }
         let separator = SEPARATORS.iter().find_map(|name| info.vocabulary().token(name.as_bytes()));
         let targets = (0..).zip(namesakes(info, &unigrams, &*tokenizer)).map(|(token, namesake)| {
@@ -102,7 +102,7 @@ impl TokenBridge {
                 (_, token) => Target { token, offset: 0.0 },
             }
         });
-        Some(Self::new(lm, Arc::clone(&tokenizer), end, targets.collect()))
+        Ok(Some(Self::new(lm, Arc::clone(&tokenizer), end, targets.collect())))
     }
 
     /// The bridge from a word model to another list of words, such as a lexicon's. Words that the model

@@ -33,7 +33,7 @@ pub fn adapt(lm: Arc<dyn Model>, target: Arc<dyn Tokenizer>, end: Token, costs: 
         Some(alphabet) if alphabet.convention() == Convention::Characters => has_character_names(&*target),
         _ => target.units() == Units::Pieces,
     };
-    if let Some(bridge) = by_name.then(|| TokenBridge::matching(&lm, Arc::clone(&target), end)).flatten() {
+    if by_name && let Some(bridge) = TokenBridge::matching(&lm, Arc::clone(&target), end)? {
         return Ok(Arc::new(bridge));
     }
     Ok(match (alphabet, target.units()) {
