@@ -36,7 +36,7 @@ impl LogMel {
     /// Frames in the result.
     pub const FRAMES: usize = 3_000;
     /// Samples that those cover.
-    pub(crate) const SAMPLES: usize = Self::FRAMES * Self::HOP;
+    pub const SAMPLES: usize = Self::FRAMES * Self::HOP;
 
     /// Features of `bins` mel bands; Whisper has 80 or 128.
     pub fn new(bins: usize) -> Self {

@@ -1,4 +1,4 @@
-//! Whole jobs: open any model, then score, rescore, decode or translate with it.
+//! Whole jobs: open any model, then score, rescore, decode, transcribe or translate with it.
 
 pub mod adapt;
 pub mod classes;

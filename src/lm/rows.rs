@@ -214,7 +214,8 @@ impl Rows {
         scores
     }
 
-    /// Writes each row's `k` best tokens to `out[row * k..][..k]`, as [`select_best`] does.
+    /// Writes each row's `k` best tokens to `out[row * k..][..k]`: best first, the lower token first among equals, and
+    /// [`Candidate::NONE`] in place of forbidden tokens. NaN and plus infinity are errors.
     pub fn best(&self, k: usize, out: &mut [Candidate]) -> Result<()> {
         if Some(out.len()) != self.len.checked_mul(k) {
             return Err(Error::invalid(format!("{} rows of {k} winners do not fill {} places", self.len, out.len())));
@@ -229,8 +230,7 @@ impl Rows {
     }
 }
 
-/// Fills `winners` with the best of `scores`: best first, the lower token first among equals, and
-/// [`Candidate::NONE`] in place of forbidden tokens. NaN and plus infinity are errors.
+/// Fills `winners` with the best of `scores`, as [`Rows::best`] does for each row.
 pub fn select_best(scores: &[f32], winners: &mut [Candidate]) -> Result<()> {
     const LANES: usize = 32;
     let k = winners.len();

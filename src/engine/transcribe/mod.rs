@@ -26,7 +26,10 @@ use std::sync::Arc;
 pub use ctc::{Live, Partial};
 pub use settings::{Settings, Task};
 pub use subtitles::Subtitles;
-pub use transcript::{Event, Segment, Segmenter, Summary, Transcript, Word, text_of};
+pub use transcript::{Event, Segment, Summary, Transcript, Word, text_of};
+
+#[doc(hidden)]
+pub use transcript::Segmenter;
 
 use super::adapt::Session;
 use super::network::Speech;
