@@ -28,6 +28,21 @@ struct Request {
     offset: usize,
 }
 
+struct Mishap {
+    applies: fn(&Request) -> bool,
+    status: u16,
+    headers: String,
+    body: &'static [u8],
+}
+
+fn to_hub(request: &Request) -> bool {
+    !request.to_store
+}
+
+fn to_store(request: &Request) -> bool {
+    request.to_store
+}
+
 #[derive(Default)]
 struct State {
     requests: Vec<Request>,
@@ -38,11 +53,16 @@ struct State {
     weights: Option<Vec<u8>>,
     /// Every request gets this status.
     outage: Option<u16>,
+    /// Each of these answers one request, the first that it applies to. A status of zero hangs up.
+    mishaps: Vec<Mishap>,
+    /// Bodies have no stated length, and end with the connection.
+    hides_lengths: bool,
 }
 
 /// Serves each fixture as `tiny/NAME`, which was once called `old/NAME`. Weights lie in the store.
 struct Mock {
     hub: Hub,
+    store: String,
     state: Arc<Mutex<State>>,
     cache: tempfile::TempDir,
 }
@@ -62,7 +82,11 @@ fn read_request(stream: &TcpStream, to_store: bool) -> Request {
 }
 
 /// A status, headers, the length of the body, and as much of the body as is sent.
-fn answer(request: &Request, state: &State, store: &str) -> (u16, String, usize, Vec<u8>) {
+fn answer(request: &Request, state: &mut State, store: &str) -> (u16, String, usize, Vec<u8>) {
+    if let Some(place) = state.mishaps.iter().position(|mishap| (mishap.applies)(request)) {
+        let Mishap { status, headers, body, .. } = state.mishaps.remove(place);
+        return (status, headers, body.len(), body.into());
+    }
     let empty = |status: u16, headers: String| (status, headers, 0, Vec::new());
     let commit = format!("x-repo-commit: {COMMIT}\r\n");
     let (name, file) = match (state.outage, &request.path.split('/').collect::<Vec<_>>()[..]) {
@@ -103,20 +127,26 @@ impl Mock {
             std::thread::spawn(move || {
                 for mut stream in listener.incoming().map(Result::unwrap) {
                     let (request, mut state) = (read_request(&stream, to_store), state.lock().unwrap());
-                    let (status, headers, len, body) = answer(&request, &state, &store);
-                    let head =
-                        format!("HTTP/1.1 {status} -\r\n{headers}content-length: {len}\r\nconnection: close\r\n\r\n");
+                    let (status, headers, len, body) = answer(&request, &mut state, &store);
+                    let length = if state.hides_lengths { String::new() } else { format!("content-length: {len}\r\n") };
+                    let head = format!("HTTP/1.1 {status} -\r\n{headers}{length}connection: close\r\n\r\n");
                     let reply = [head.as_bytes(), if request.method == "GET" { &body } else { &[] }].concat();
                     state.requests.push(request);
                     drop(state);
                     // A client that was cancelled has hung up.
-                    let _ = stream.write_all(&reply);
+                    let _ = stream.write_all(if status == 0 { &[] } else { &reply });
                 }
             });
         }
         let cache = tempfile::tempdir().unwrap();
-        let (token, timeout) = (Some("secret".into()), Duration::from_secs(60));
-        Self { hub: Hub { endpoint, cache: cache.path().join("hub"), token, offline: false, timeout }, state, cache }
+        let (token, timeout, pause) = (Some("secret".into()), Duration::from_secs(60), Duration::ZERO);
+        let hub = Hub { endpoint, cache: cache.path().join("hub"), token, offline: false, timeout, pause };
+        Self { hub, store, state, cache }
+    }
+
+    fn mishap(&self, applies: fn(&Request) -> bool, status: u16, headers: &[&str], body: &'static [u8]) {
+        let headers = headers.iter().map(|header| format!("{header}\r\n")).collect();
+        self.state().mishaps.push(Mishap { applies, status, headers, body });
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -188,6 +218,137 @@ fn redirects_are_followed_and_the_token_stays_with_the_hub() {
 }
 
 #[test]
+fn a_redirect_may_be_relative_and_may_leave_out_the_scheme() {
+    let mock = Mock::new();
+    mock.mishap(to_hub, 307, &["location: ../../../t5/resolve/main/config.json"], b"");
+    let elsewhere = format!("location: {}/tiny/t5/resolve/main/config.json", &mock.store["http:".len()..]);
+    mock.mishap(|request| request.method == "GET", 302, &[&elsewhere], b"");
+    parity::check("t5", &open_f32(&mock.fetch("tiny/t5").unwrap()), &expected("t5"));
+    let requests = mock.requests();
+    let redirected = requests.iter().find(|request| request.to_store && request.path.ends_with("config.json"));
+    assert_eq!(redirected.unwrap().token, None);
+    mock.mishap(to_hub, 302, &["location: file:///config.json"], b"");
+    assert_fails(mock.fetch("tiny/gpt2"), ErrorKind::Io, &["not a web address"]);
+}
+
+#[test]
+fn a_redirect_that_describes_a_file_needs_no_size_and_nor_does_a_server() {
+    let mock = Mock::new();
+    let headers = ["location: /loop/", "x-linked-etag: \"abc\"", &format!("x-repo-commit: {COMMIT}")];
+    mock.mishap(|request| request.path.ends_with("tokenizer.json"), 307, &headers, b"Moved");
+    parity::check("t5", &open_f32(&mock.fetch("tiny/t5").unwrap()), &expected("t5"));
+    assert!(mock.hub.cache.join("models--tiny--t5/blobs/abc").exists());
+    mock.state().hides_lengths = true;
+    parity::check("gpt2", &open_f32(&mock.fetch("tiny/gpt2").unwrap()), &expected("gpt2"));
+}
+
+#[test]
+fn passing_failures_are_waited_out() {
+    let mock = Mock::new();
+    [429, 0, 500, 502, 504].into_iter().for_each(|status| mock.mishap(to_hub, status, &[], b""));
+    [503, 403, 0, 408].into_iter().for_each(|status| mock.mishap(to_store, status, &[], b""));
+    mock.mishap(|request| request.path.ends_with("generation_config.json"), 503, &[], b"");
+    let folder = mock.fetch("tiny/t5").unwrap();
+    assert!(mock.state().mishaps.is_empty() && folder.join("generation_config.json").exists());
+    parity::check("t5", &open_f32(&folder), &expected("t5"));
+}
+
+#[test]
+fn the_pause_is_the_one_that_the_server_asks_for_and_can_be_cancelled() {
+    for (header, seconds) in [("retry-after: 200", 200), ("ratelimit: \"resolvers\";r=0;t=55", 55)] {
+        let (mock, cancellation) = (Mock::new(), Cancellation::default());
+        let monitor = Monitor::default().with_cancellation(cancellation.clone()).with_log(move |_, message| {
+            assert!(message.contains("429") && message.ends_with(&format!("again in {seconds} s")), "{message}");
+            cancellation.cancel();
+        });
+        mock.mishap(to_hub, 429, &[header], b"");
+        assert_fails(mock.hub.fetch("tiny/t5", &monitor), ErrorKind::Cancelled, &[]);
+        mock.mishap(to_hub, 429, &["retry-after: 86400"], b"");
+        assert_fails(mock.fetch("tiny/t5"), ErrorKind::Io, &["try again in 86400 seconds"]);
+    }
+}
+
+#[test]
+fn a_refusal_gives_the_hubs_reason() {
+    let (mock, pinned) = (Mock::new(), format!("tiny/t5@{COMMIT}"));
+    for (status, header, words) in [
+        (403, "x-error-code: GatedRepo", "accept its terms"),
+        (404, "x-error-code: RevisionNotFound", "has no such revision"),
+        (404, "x-error-code: RepoNotFound", "no such model"),
+        (404, "x-error-code: EntryNotFound", "has no config.json"),
+        (401, "x-error-message: The token has expired", "The token has expired"),
+    ] {
+        mock.mishap(to_hub, status, &[header], b"");
+        assert_fails(mock.fetch(&pinned), ErrorKind::NotFound, &[words]);
+        assert_eq!(mock.requests().len(), 1);
+    }
+}
+
+#[test]
+fn names_from_a_server_stay_in_the_cache() {
+    let mock = Mock::new();
+    mock.mishap(to_hub, 200, &["x-repo-commit: ../../../outside"], b"");
+    assert_fails(mock.fetch("tiny/t5"), ErrorKind::Io, &["as a hub does"]);
+    mock.mishap(|request| request.path.contains(COMMIT), 200, &["etag: \"../../../outside\""], b"");
+    assert_fails(mock.fetch("tiny/t5"), ErrorKind::Io, &["no usable ETag"]);
+    let index = br#"{"weight_map": {"a": "../outside"}}"#;
+    for _ in ["HEAD", "GET"] {
+        mock.mishap(|request| request.path.ends_with("index.json"), 200, &["etag: abc"], index);
+    }
+    assert_fails(mock.fetch("tiny/llama"), ErrorKind::BadInput, &["not a file in the model's folder"]);
+    assert_eq!(fs::read_dir(mock.cache.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn no_other_body_is_joined_to_a_file_that_has_no_checksum() {
+    let weights = fs::read(fixture("t5/model.safetensors")).unwrap();
+    let mock = Mock::new();
+    mock.state().breaks_after = Some(weights.len() / 2);
+    mock.mishap(to_store, 200, &[], b"<html>Please sign in to this network</html>");
+    let changed = format!("content-range: bytes {0}-{0}/{1}", weights.len() / 2, weights.len() + 1);
+    mock.mishap(|request| request.offset > 0, 206, &[&changed], b"?");
+    mock.mishap(|request| request.offset > 0, 206, &[&format!("content-range: bytes 0-0/{}", weights.len())], b"?");
+    assert!(fs::read(mock.fetch("tiny/t5").unwrap().join("model.safetensors")).unwrap() == weights);
+
+    let mock = Mock::new();
+    mock.state().hides_lengths = true;
+    mock.mishap(to_store, 200, &[], b"<html>Please sign in to this network</html>");
+    assert_fails(mock.fetch("tiny/t5"), ErrorKind::BadInput, &["its size"]);
+    assert!(fs::read(mock.fetch("tiny/t5").unwrap().join("model.safetensors")).unwrap() == weights);
+}
+
+#[test]
+fn two_downloads_that_no_lock_keeps_apart_leave_a_whole_file() {
+    let mock = Mock::new();
+    let weights = fs::read(fixture("t5/model.safetensors")).unwrap();
+    fs::create_dir(&mock.hub.cache).unwrap();
+    fs::write(mock.hub.cache.join(".locks"), "no folder of locks can be made").unwrap();
+    mock.state().breaks_after = Some(1000);
+    let (other, once) = (mock.hub.clone(), std::sync::Once::new());
+    let monitor = Monitor::default().with_progress(move |progress| {
+        if progress.stage == "downloading model.safetensors" && progress.done > 0 {
+            once.call_once(|| drop(other.fetch("tiny/t5", &Monitor::default()).unwrap()));
+        }
+    });
+    assert!(fs::read(mock.hub.fetch("tiny/t5", &monitor).unwrap().join("model.safetensors")).unwrap() == weights);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_cache_that_others_have_damaged_is_mended() {
+    let mock = Mock::new();
+    let folder = mock.fetch("tiny/t5").unwrap();
+    let [weights, config] = ["model.safetensors", "config.json"].map(|file| folder.join(file).canonicalize().unwrap());
+    fs::remove_file(config).unwrap();
+    fs::write(weights, "cut off").unwrap();
+    fs::remove_file(folder.join("model.safetensors")).unwrap();
+    let refs = mock.hub.cache.join("models--tiny--t5/refs");
+    fs::remove_dir_all(&refs).unwrap();
+    fs::write(refs, "no revision can be recorded").unwrap();
+    parity::check("t5", &open_f32(&mock.fetch("tiny/t5").unwrap()), &expected("t5"));
+}
+
+#[test]
 fn a_broken_download_goes_on_and_is_never_mistaken_for_a_whole_one() {
     let mut mock = Mock::new();
     let weights = mock.hub.cache.join("models--tiny--t5/snapshots").join(COMMIT).join("model.safetensors");
@@ -243,9 +404,11 @@ fn the_cache_serves_offline_and_in_an_outage() {
     let mut mock = Mock::new();
     let folder = mock.fetch("tiny/t5").unwrap();
     mock.state().outage = Some(503);
-    assert_eq!(mock.fetch("tiny/t5").unwrap(), folder);
-    assert_fails(mock.fetch("tiny/gpt2"), ErrorKind::Io, &["503"]);
     mock.requests();
+    assert_eq!(mock.fetch("tiny/t5").unwrap(), folder);
+    assert_eq!(mock.requests().len(), 1, "with a copy at hand, the hub is not waited for");
+    assert_fails(mock.fetch("tiny/gpt2"), ErrorKind::Io, &["503"]);
+    assert_eq!(mock.requests().len(), 6);
     mock.hub.offline = true;
     assert_eq!(mock.fetch("tiny/t5").unwrap(), folder);
     assert_fails(mock.fetch("tiny/gpt2"), ErrorKind::NotFound, &["HF_HUB_OFFLINE"]);

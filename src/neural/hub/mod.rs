@@ -1,5 +1,7 @@
 //! Downloads from the Hugging Face hub, into the cache that its Python client keeps, so that each model is fetched once.
 
+mod address;
+mod blob;
 mod client;
 mod repository;
 
@@ -29,6 +31,8 @@ pub struct Hub {
     pub offline: bool,
     /// How long a server may stay silent.
     pub timeout: Duration,
+    /// How long to wait before a failed request is made again. It doubles for each of the next three.
+    pub pause: Duration,
 }
 
 impl Hub {
@@ -50,13 +54,16 @@ impl Hub {
             || fs::read_to_string(path("HF_TOKEN_PATH").or_else(|| Some(home.as_ref()?.join("token")))?).ok();
         let token = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(saved_token);
         let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-        let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
+        let seconds = ["HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"]
+            .into_iter()
+            .filter_map(|name| variable(name)?.parse::<u32>().ok().filter(|&seconds| seconds > 0));
         Ok(Self {
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             cache: cache.ok_or_else(|| Error::invalid("there is no home folder to keep models in; set HF_HOME"))?,
             token: token.filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
             offline: is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE"),
-            timeout: Duration::from_secs(seconds.unwrap_or(10).max(1).into()),
+            timeout: Duration::from_secs(seconds.max().unwrap_or(10).into()),
+            pause: Duration::from_secs(1),
         })
     }
 
@@ -73,8 +80,7 @@ impl Hub {
 
     fn find(&self, name: &str, language: Option<&str>, monitor: &Monitor) -> Result<PathBuf> {
         let mut repository = Repository::new(self, name, monitor)?;
-        // Other programs leave snapshots that hold only a configuration or a tokeniser.
-        let cached = repository.cached().filter(|folder| WEIGHT_FILES.iter().any(|file| folder.join(file).exists()));
+        let cached = repository.cached();
         if self.offline {
             let message =
                 format!("it is not in the cache, {}, and HF_HUB_OFFLINE forbids a download", self.cache.display());
@@ -85,7 +91,14 @@ impl Hub {
                 monitor.warn(format_args!("hf:{name}: {error}; using the copy in the cache"));
                 Ok(folder)
             }
-            (downloaded, _) => downloaded,
+            (Err(error), _) => Err(error),
+            (Ok(folder), _) => {
+                // A shared cache may be read-only, and yet have all the files.
+                if let Err(error) = repository.record_revision() {
+                    monitor.warn(format_args!("hf:{name}: {error}; this copy will not be found offline"));
+                }
+                Ok(folder)
+            }
         }
     }
 }
@@ -101,9 +114,9 @@ fn download(repository: &mut Repository<'_>, language: Option<&str>) -> Result<P
     }
     if matches!(family, Family::Whisper | Family::Wav2Vec2) {
         repository.fetch("preprocessor_config.json")?;
+        repository.fetch("processor_config.json")?;
     }
     if family == Family::Wav2Vec2 {
-        repository.fetch("processor_config.json")?;
         let tokens = Tokens::read(&folder, language)?;
         if let Some([first, second]) = tokens.language.as_deref().map(files::adapter_files) {
             match repository.first_of(&[&first, &second]) {
@@ -116,6 +129,5 @@ fn download(repository: &mut Repository<'_>, language: Option<&str>) -> Result<P
     if weights.ends_with(".json") {
         files::shards(&folder.join(weights))?.iter().try_for_each(|shard| repository.first_of(&[shard]).map(drop))?;
     }
-    repository.record_revision()?;
     Ok(folder)
 }
