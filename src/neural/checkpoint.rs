@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
-use super::families::{Family, Plan};
+use super::families::{Family, Plan, complete};
 use super::files::{self, Tensor};
 use super::generation::Generation;
 use super::languages::Languages;
@@ -135,7 +135,7 @@ impl Checkpoint {
                     None => {}
                 }
             }
-            Ok(None)
+            Ok(complete(family, &config).token(key)?.filter(|&token| (token as usize) < width))
         };
         let end = token("eos_token_id")?.ok_or_else(|| config.invalid("eos_token_id", "this setting is missing"))?;
         let start = match token(if translates { "decoder_start_token_id" } else { "bos_token_id" })? {
@@ -149,9 +149,10 @@ impl Checkpoint {
             }
             _ => None,
         };
-        let (generation, forced) = match translates && whisper.is_none() {
-            true => (Generation::read(search, end, width, monitor)?, token("forced_bos_token_id")?),
-            false => (Generation::default(), None),
+        let (generation, forced) = match (translates, &whisper) {
+            (true, None) => (Generation::read(search, end, width, monitor)?, token("forced_bos_token_id")?),
+            (true, Some(_)) => (Generation::read_for_speech(search, end, width, monitor)?, None),
+            (false, _) => (Generation::default(), None),
         };
         let description = Description {
             family: config.require("model_type")?,

@@ -44,6 +44,24 @@ impl Config {
         })
     }
 
+    /// The settings of a speech model's features, which `transformers` 5 keeps within the processor's file.
+    pub fn of_features(folder: &Path) -> Result<Self> {
+        let processor = Self::read_if_present(&folder.join("processor_config.json"))?.unwrap_or_default();
+        match processor.child("feature_extractor")? {
+            Some(features) => Ok(features),
+            None => Ok(Self::read_if_present(&folder.join("preprocessor_config.json"))?.unwrap_or_default()),
+        }
+    }
+
+    /// A copy in which each alias that is present sets its key, and the object `defaults` gives the keys that are not
+    /// even null.
+    pub fn completed<'a>(&self, aliases: impl Iterator<Item = (&'a str, &'a str)>, defaults: Value) -> Self {
+        let mut values = if let Value::Object(values) = defaults { values } else { Map::new() };
+        values.extend(self.values.clone());
+        values.extend(aliases.filter_map(|(alias, key)| Some((key.to_owned(), self.value(alias)?.clone()))));
+        Self { place: self.place.clone(), values }
+    }
+
     /// What to call this object in messages.
     pub fn place(&self) -> &str {
         &self.place
@@ -106,14 +124,23 @@ impl Config {
         activation(&self.get_or(key, default.to_owned())?).ok_or_else(|| self.unsupported(key))
     }
 
-    /// Fails if any of `keys` is switched on.
-    pub fn refuse(&self, keys: &[&str]) -> Result<()> {
-        let is_on = |value: &Value| match value {
+    /// Whether `key` holds anything but false, zero or an empty list or object.
+    pub fn is_on(&self, key: &str) -> bool {
+        self.value(key).is_some_and(|value| match value {
             Value::Array(items) => !items.is_empty(),
             Value::Object(items) => !items.is_empty(),
             other => other.as_bool() != Some(false) && other.as_f64() != Some(0.0),
-        };
-        keys.iter().find(|key| self.value(key).is_some_and(is_on)).map_or(Ok(()), |key| Err(self.unsupported(key)))
+        })
+    }
+
+    /// Fails if any of `keys` is switched on.
+    pub fn refuse(&self, keys: &[&str]) -> Result<()> {
+        keys.iter().find(|key| self.is_on(key)).map_or(Ok(()), |key| Err(self.unsupported(key)))
+    }
+
+    /// Fails if `key` holds anything but `usual`.
+    pub fn insist<T: DeserializeOwned + PartialEq>(&self, key: &str, usual: T) -> Result<()> {
+        if self.get::<T>(key)?.is_none_or(|value| value == usual) { Ok(()) } else { Err(self.unsupported(key)) }
     }
 
     pub fn invalid(&self, key: &str, why: impl Display) -> Error {

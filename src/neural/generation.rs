@@ -8,16 +8,19 @@ use crate::base::{Monitor, Result};
 use crate::text::Token;
 
 /// Settings that would change a search's result, and that ours does not have.
-const UNSUPPORTED: [&str; 9] = [
+const UNSUPPORTED: [&str; 12] = [
     "constraints",
     "diversity_penalty",
     "dola_layers",
     "encoder_no_repeat_ngram_size",
     "exponential_decay_length_penalty",
+    "force_bos_token_to_be_generated",
     "force_words_ids",
-    "forced_decoder_ids",
     "penalty_alpha",
     "sequence_bias",
+    "stop_strings",
+    "token_healing",
+    "watermarking_config",
 ];
 
 /// The length that old versions of `transformers` wrote into every configuration that set none.
@@ -63,24 +66,44 @@ pub struct Generation {
 }
 
 impl Generation {
-    /// Reads `generation_config.json`, or the same keys in an older model's `config.json`.
-    pub(super) fn read(config: &Config, end: Token, width: usize, monitor: &Monitor) -> Result<Self> {
+    /// Reads what a translator and Whisper have alike: the sequences that are banned or held back.
+    fn read_bans(config: &Config, end: Token, width: usize, monitor: &Monitor) -> Result<Self> {
         config.refuse(&UNSUPPORTED)?;
         for key in ["num_beam_groups", "encoder_repetition_penalty", "guidance_scale"] {
-            if config.get_or(key, 1.0)? != 1.0 {
-                return Err(config.unsupported(key));
-            }
+            config.insist(key, 1.0)?;
+        }
+        // A search has one end, and would run past any other.
+        if config.value("eos_token_id").and_then(Value::as_array).is_some_and(|ends| ends.iter().any(|id| *id != end)) {
+            return Err(config.unsupported("eos_token_id"));
         }
         if config.get_or("do_sample", false)? {
             monitor.warn(format_args!("{}: do_sample is ignored: Lugha searches for the best output", config.place()));
         }
         let mut banned: Vec<Vec<Token>> = config.get_or("bad_words_ids", Vec::new())?;
         banned.retain(|sequence| !sequence.is_empty() && sequence[..] != [end]);
-        banned.extend(config.get_or("suppress_tokens", Vec::new())?.into_iter().map(|token| vec![token]));
+        check_banned(config, banned.iter().flatten(), width)?;
+        Ok(Self {
+            banned,
+            no_repeat_ngram: config.get_or("no_repeat_ngram_size", 0)?,
+            repetition_penalty: config.get("repetition_penalty")?,
+            ..Self::default()
+        })
+    }
+
+    /// Reads Whisper's. Its beam and lengths are the transcriber's, and its other tokens are in its own settings.
+    pub(super) fn read_for_speech(config: &Config, end: Token, width: usize, monitor: &Monitor) -> Result<Self> {
+        config.refuse(&["forced_bos_token_id", "min_length", "min_new_tokens"])?;
+        Self::read_bans(config, end, width, monitor)
+    }
+
+    /// Reads a translator's `generation_config.json`, or the same keys in an older model's `config.json`.
+    pub(super) fn read(config: &Config, end: Token, width: usize, monitor: &Monitor) -> Result<Self> {
+        config.refuse(&["forced_decoder_ids"])?;
+        let mut bans = Self::read_bans(config, end, width, monitor)?;
+        let suppressed: Vec<Token> = config.get_or("suppress_tokens", Vec::new())?;
         let banned_first: Vec<Token> = config.get_or("begin_suppress_tokens", Vec::new())?;
-        if let Some(token) = banned.iter().flatten().chain(&banned_first).find(|&&token| token as usize >= width) {
-            return Err(config.invalid("a banned token", format_args!("{token} is outside the vocabulary of {width}")));
-        }
+        check_banned(config, suppressed.iter().chain(&banned_first), width)?;
+        bans.banned.extend(suppressed.into_iter().map(|token| vec![token]));
         // These two count the start token.
         let max_length = config.get::<usize>("max_length")?.filter(|&length| length != UNSET_LENGTH);
         let min_length = config.get_or::<usize>("min_length", 0)?;
@@ -89,8 +112,6 @@ impl Generation {
             length_penalty: config.get("length_penalty")?,
             max_new_tokens: config.get("max_new_tokens")?.or(max_length.map(|length| length.saturating_sub(1))),
             min_new_tokens: config.get_or("min_new_tokens", min_length.saturating_sub(1))?,
-            no_repeat_ngram: config.get_or("no_repeat_ngram_size", 0)?,
-            repetition_penalty: config.get("repetition_penalty")?,
             early_stopping: match config.value("early_stopping") {
                 None => None,
                 Some(Value::Bool(true)) => Some(EarlyStopping::Always),
@@ -98,10 +119,16 @@ impl Generation {
                 Some(other) if other == "never" => Some(EarlyStopping::Never),
                 Some(_) => return Err(config.unsupported("early_stopping")),
             },
-            banned,
             banned_first,
             force_end: config.token("forced_eos_token_id")?.is_some(),
             renormalize: config.get_or("renormalize_logits", false)?,
+            ..bans
         })
     }
+}
+
+fn check_banned<'a>(config: &Config, mut tokens: impl Iterator<Item = &'a Token>, width: usize) -> Result<()> {
+    tokens.find(|&&token| token as usize >= width).map_or(Ok(()), |token| {
+        Err(config.invalid("a banned token", format_args!("{token} is outside the vocabulary of {width}")))
+    })
 }

@@ -84,27 +84,50 @@ impl Tokenizers {
             return Err(Error::new(ErrorKind::NotFound, message));
         };
         let path = folder.join(main);
+        let (splits_controls, prefix_space) =
+            (settings.get_or("split_special_tokens", false)?, settings.get("add_prefix_space")?);
+        let amend = |tokenizer: Subwords| {
+            // Whisper's added tokens never occur in text.
+            if family == Family::Whisper {
+                return with_whisper_controls(tokenizer, folder, settings);
+            }
+            let mut added = Pieces::new();
+            add_tokens(folder, settings, &mut added)?;
+            let amended = tokenizer.amended(&added, prefix_space).map_err(|error| error.at(folder.display()))?;
+            Ok(if splits_controls { amended.splitting_controls() } else { amended })
+        };
         let read = |source: bool| {
             let width = Some(if source { source_width } else { width });
             match main {
-                "tokenizer.json" => Subwords::open(&path, width),
-                "merges.txt" => Subwords::from_merges(&folder.join("vocab.json"), &path, &["<|endoftext|>"], width),
+                "tokenizer.json" => amend(Subwords::open(&path, width)?),
+                "merges.txt" => {
+                    amend(Subwords::from_merges(&folder.join("vocab.json"), &path, &["<|endoftext|>"], width)?)
+                }
                 _ => {
                     let path = if family == Family::Marian && !source { &folder.join("target.spm") } else { &path };
                     let model = SentencePiece::open(path)?;
-                    let pieces = numbering(folder, family, settings, &model, source)?;
-                    Subwords::from_sentencepiece(model, &pieces, width)
+                    let mut pieces = numbering(folder, family, settings, &model, source)?;
+                    pieces.values_mut().for_each(|piece| piece.whole &= !(splits_controls && piece.control));
+                    let tokenizer = Subwords::from_sentencepiece(model, &pieces, width)?;
+                    // Only Llama's tokeniser overrules its SentencePiece model in this.
+                    if family == Family::Llama {
+                        settings.insist("add_prefix_space", opens_with_space(&tokenizer)?)?;
+                    }
+                    Ok(tokenizer)
                 }
             }
         };
-        if family == Family::Whisper {
-            let target = Arc::new(with_whisper_controls(read(false)?, folder, settings)?);
-            return Ok(Self { source: Arc::clone(&target), target });
-        }
         let target = Arc::new(read(false)?);
-        let differ = main == "source.spm" || source_width != width;
+        let differ = family != Family::Whisper && (main == "source.spm" || source_width != width);
         Ok(Self { source: if differ { Arc::new(read(true)?) } else { Arc::clone(&target) }, target })
     }
+}
+
+fn opens_with_space(tokenizer: &Subwords) -> Result<bool> {
+    let (mut tokens, mut text) = (Vec::new(), Vec::new());
+    tokenizer.encode("a", &mut tokens)?;
+    tokens.into_iter().for_each(|token| tokenizer.spell(token, &mut text));
+    Ok(text.starts_with(b" "))
 }
 
 /// The network's number for each piece of a SentencePiece model.
@@ -131,7 +154,13 @@ fn numbering(folder: &Path, family: Family, settings: &Config, model: &SentenceP
             pieces = (0..).zip(MARKERS.map(control).into_iter().chain(pieces.into_values().skip(3))).collect();
             let map = Config::read_if_present(&folder.join("special_tokens_map.json"))?.unwrap_or_default();
             let key = "additional_special_tokens";
-            let tags = settings.value(key).or(map.value(key)).and_then(|tags| tags.as_array()).into_iter().flatten();
+            let tags = settings.value("extra_special_tokens").filter(|tags| tags.is_array());
+            let tags = tags.or(settings.value(key)).or(map.value(key)).and_then(|tags| tags.as_array());
+            if tags.is_none() && !settings.is_on("added_tokens_decoder") {
+                let message = "no file lists the model's languages; add its tokenizer.json or special_tokens_map.json";
+                return Err(Error::new(ErrorKind::NotFound, message).at(folder.display()));
+            }
+            let tags = tags.into_iter().flatten();
             append(&mut pieces, tags.filter_map(|tag| tag.as_str().or(tag["content"].as_str())).map(String::from));
         }
         Family::T5 | Family::Mt5 => {

@@ -13,6 +13,7 @@ mod languages;
 mod ledger;
 mod parity;
 mod scorer;
+mod settings;
 mod subwords;
 mod support;
 mod whisper;

@@ -11,6 +11,7 @@ use lugha::engine::transcribe::{Event, Settings, Task, Transcriber, Transcript};
 use lugha::lm::Model;
 use lugha::ngram::{EstimateOptions, estimate};
 use lugha::text::Lines;
+use serde_json::json;
 
 use crate::common::checkout;
 
@@ -122,4 +123,25 @@ fn languages_tasks_and_prompts_are_checked() {
         hear("whisper", Settings { prompt: Some(start.to_owned() + &" the cat".repeat(500)), ..language("en") })
     };
     assert_eq!(prompted("a dog <|endoftext|>").unwrap(), prompted("").unwrap());
+}
+
+#[test]
+fn the_bans_of_the_generation_config_are_obeyed() {
+    let (original, folder) = (checkout("tests/neural/fixtures/whisper"), tempfile::tempdir().unwrap());
+    for file in ["config.json", "model.safetensors", "tokenizer.json"] {
+        std::fs::copy(original.join(file), folder.path().join(file)).unwrap();
+    }
+    let heard = |generation: serde_json::Value| {
+        std::fs::write(folder.path().join("generation_config.json"), generation.to_string()).unwrap();
+        let model = open_speech(folder.path(), None, &OpenOptions::default()).unwrap();
+        let settings = Settings { beam: Some(1), ..Settings::default() };
+        let mut transcriber = Transcriber::new(&model, &[], &settings, 1, &Monitor::default()).unwrap();
+        let found = transcripts(&mut transcriber, &[sound(0.4, 2), sound(0.9, 4)]);
+        found.iter().flat_map(|transcript| &transcript.segments).map(|segment| &*segment.text).collect::<String>()
+    };
+    let plain = heard(json!({}));
+    assert_ne!(heard(json!({"no_repeat_ngram_size": 1})), plain);
+    assert_ne!(heard(json!({"repetition_penalty": 50})), plain);
+    let pairs: Vec<_> = (0..256).map(|token| [token, token]).collect();
+    assert_ne!(heard(json!({"bad_words_ids": pairs})), plain);
 }

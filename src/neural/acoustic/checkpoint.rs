@@ -60,13 +60,7 @@ impl AcousticCheckpoint {
         let mut plan = Plan::new(folder, tensors);
         let shape = wav2vec2::plan(&config, &mut plan)?;
         tokens.fit(plan.rows("lm_head.weight"), &config)?;
-        // `transformers` 5 keeps these within the processor's file.
-        let features = match Config::read_if_present(&folder.join("processor_config.json"))? {
-            Some(processor) => processor.child("feature_extractor")?,
-            None => None,
-        };
-        let features =
-            features.or(Config::read_if_present(&folder.join("preprocessor_config.json"))?).unwrap_or_default();
+        let features = Config::of_features(folder)?;
         let description = Description {
             family: config.require("model_type")?,
             precision: None,

@@ -1,6 +1,6 @@
 //! The tokens of a wav2vec2 folder, of which MMS has a list for each language.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -76,15 +76,19 @@ impl Tokens {
                 |_| Error::bad_input(format!("{}: the value of {name:?} is not a token's id", path.display()));
             numbered.insert(Token::deserialize(token).map_err(not_an_id)?, name);
         }
-        let find = |name: &str| numbered.iter().find(|entry| entry.1 == name);
-        Ok(Self {
-            names: Vec::new(),
-            blank: named(&settings, "pad_token").and_then(find).map(|entry| *entry.0),
-            separator: named(&settings, "word_delimiter_token").and_then(find).map(|entry| entry.1.clone()),
-            language: chosen,
-            is_default,
-            numbered,
-        })
+        let find = |key: &str| numbered.iter().find(|entry| Some(&**entry.1) == named(&settings, key));
+        let [blank, separator] = ["pad_token", "word_delimiter_token"].map(|key| find(key).map(|entry| *entry.0));
+        settings.insist("replace_word_delimiter_char", " ".to_owned())?;
+        if settings.get_or("do_lower_case", false)? {
+            let count = |numbered: &BTreeMap<Token, String>| numbered.values().collect::<BTreeSet<_>>().len();
+            let distinct = count(&numbered);
+            numbered.values_mut().for_each(|name| *name = name.to_lowercase());
+            if count(&numbered) < distinct {
+                return Err(settings.unsupported("do_lower_case"));
+            }
+        }
+        let separator = separator.map(|token| numbered[&token].clone());
+        Ok(Self { names: Vec::new(), blank, separator, language: chosen, is_default, numbered })
     }
 
     /// Names each of the head's `columns`. The blank is the tokeniser's padding, or else that of `config`.

@@ -43,21 +43,18 @@ pub fn plan(config: &Config, plan: &mut Plan) -> Result<Shape> {
         feed_forward_bias: config.get_or("mlp_bias", false)?,
     };
     plan.stack("decoder", &decoder, |layer| format!("layers.{layer}"), &names, ("norm", 1.0))?;
-    plan.set_vector("decoder.rotary", &frequencies(config, head_width)?)?;
+    plan.set_vector("decoder.rotary", &frequencies(config, head_width, decoder.positions)?)?;
     let head = plan.head("lm_head.weight", tied, &decoder.table, vocabulary, width)?;
     Ok(Shape { body: Body::Transformer { encoder: None, decoder }, head })
 }
 
 /// The angular frequency of each pair of a head's columns.
-fn frequencies(config: &Config, head_width: usize) -> Result<Vec<f32>> {
+fn frequencies(config: &Config, head_width: usize, positions: usize) -> Result<Vec<f32>> {
     config.refuse(&["rope_interleaved"])?;
     // `transformers` 5 gathers in one object what earlier versions spread over two keys.
-    let rope = config.child("rope_scaling")?.or(config.child("rope_parameters")?).unwrap_or_default();
-    for settings in [config, &rope] {
-        if settings.get_or("partial_rotary_factor", 1.0)? != 1.0 {
-            return Err(settings.unsupported("partial_rotary_factor"));
-        }
-    }
+    let rope = if config.is_on("rope_scaling") { "rope_scaling" } else { "rope_parameters" };
+    let rope = config.child(rope)?.unwrap_or_default();
+    [config, &rope].into_iter().try_for_each(|settings| settings.insist("partial_rotary_factor", 1.0))?;
     let base: f32 = rope.get_or("rope_theta", config.get_or("rope_theta", 10_000.0)?)?;
     let plain = (0..head_width / 2).map(|pair| base.powf((2 * pair) as f32 / head_width as f32).recip());
     let key = if rope.value("rope_type").is_some() { "rope_type" } else { "type" };
@@ -69,8 +66,9 @@ fn frequencies(config: &Config, head_width: usize) -> Result<Vec<f32>> {
             Ok(plain.map(|frequency| frequency / factor).collect())
         }
         "llama3" => {
-            let (factor, trained): (f32, f32) =
-                (rope.require("factor")?, rope.require("original_max_position_embeddings")?);
+            const TRAINED: &str = "original_max_position_embeddings";
+            let trained = config.get_or(TRAINED, rope.get_or(TRAINED, positions as f32)?)?;
+            let factor: f32 = rope.require("factor")?;
             let (low, high): (f32, f32) = (rope.require("low_freq_factor")?, rope.require("high_freq_factor")?);
             // Waves that turned often within the trained length stay, slow ones stretch, and the rest blend.
             let kept = |frequency: f32| ((trained * frequency / TAU - low) / (high - low)).clamp(0.0, 1.0);

@@ -1,5 +1,6 @@
 //! Each family turns its configuration into a [`Shape`], and its weights' names into the shared ones.
 
+mod defaults;
 mod feed_forward;
 mod gpt2;
 mod llama;
@@ -9,10 +10,12 @@ mod t5;
 pub mod wav2vec2;
 mod whisper;
 
+pub use defaults::complete;
 pub use plan::Plan;
 pub use t5::relative_buckets;
 
 use super::config::Config;
+use super::files::WEIGHT_FILES;
 use super::shape::Shape;
 use crate::base::{Error, Result};
 
@@ -65,12 +68,17 @@ impl Family {
                 return Err(refusal(format!("the architecture {class} does not predict tokens")));
             }
         }
-        config.refuse(&["quantization_config", "pruned_heads", "add_cross_attention"])?;
+        config.refuse(&["quantization_config", "pruned_heads", "add_cross_attention", "per_layer_config"])?;
+        config.insist("is_causal", true)?;
+        if config.get::<String>("transformers_weights")?.is_some_and(|name| !WEIGHT_FILES[..2].contains(&&*name)) {
+            return Err(config.unsupported("transformers_weights"));
+        }
         Ok(family)
     }
 
     /// Reads the shape from `config`, and has `plan` pick the weights for it.
     pub fn plan(self, config: &Config, plan: &mut Plan) -> Result<Shape> {
+        let config = &complete(self, config);
         match self {
             Self::FeedForward => feed_forward::plan(config, plan),
             Self::Gpt2 => gpt2::plan(config, plan),

@@ -42,7 +42,7 @@ pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
         attention_scale: 1.0,
         inner_width: config.size("d_ff")?,
         activation,
-        gated: gate.is_some(),
+        gated: config.get_or("is_gated_act", gate.is_some())?,
         adapter_width: None,
         norm: NormKind::Rms,
         epsilon: config.get_or("layer_norm_epsilon", 1e-6)?,

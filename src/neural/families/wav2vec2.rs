@@ -2,6 +2,7 @@
 //! norms and pre-norm blocks.
 
 use super::plan::{BlockNames, Plan};
+use super::{Family, complete};
 use crate::backend::{NormKind, Placement};
 use crate::base::Result;
 use crate::neural::acoustic::{AcousticShape, Stage};
@@ -21,6 +22,7 @@ const BLOCK: BlockNames = BlockNames {
 };
 
 pub fn plan(config: &Config, plan: &mut Plan) -> Result<AcousticShape> {
+    let config = &complete(Family::Wav2Vec2, config);
     config.refuse(&["add_adapter"])?;
     let (width, stable) = (config.size("hidden_size")?, config.get_or("do_stable_layer_norm", false)?);
     let (heads, head_width) = config.heads("num_attention_heads", width)?;

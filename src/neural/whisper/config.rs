@@ -86,12 +86,9 @@ impl WhisperConfig {
         tokenizer: &Subwords,
         end: Token,
     ) -> Result<Self> {
-        let features = Config::read_if_present(&folder.join("preprocessor_config.json"))?.unwrap_or_default();
-        for (key, usual) in FEATURES {
-            if features.get_or(key, usual)? != usual {
-                return Err(features.unsupported(key));
-            }
-        }
+        let features = Config::of_features(folder)?;
+        FEATURES.into_iter().try_for_each(|(key, usual)| features.insist(key, usual))?;
+        features.refuse(&["dither", "padding_value"])?;
         let (vocabulary, width) = (tokenizer.vocabulary(), decoder.vocabulary);
         let find = |name: &str| vocabulary.token(format!("<|{name}|>").as_bytes());
         let control = |name: &str| {

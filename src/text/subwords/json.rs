@@ -206,5 +206,5 @@ pub fn describe(json: &str, tokenizer: &Tokenizer) -> Result<(Settings, Listing)
         let spelling = if silent { Vec::new() } else { spelling(&added.content, &rules) };
         listing.insert(token, (added.content, spelling));
     }
-    Ok((Settings { format: Format::Json, whole_words, unknown }, listing))
+    Ok((Settings { format: Format::Json, whole_words, unknown, splits_controls: false }, listing))
 }

@@ -45,6 +45,9 @@ struct Settings {
     format: Format,
     whole_words: bool,
     unknown: Option<Token>,
+    /// See [`Subwords::splitting_controls`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    splits_controls: bool,
 }
 
 enum Encoder {
@@ -108,7 +111,8 @@ impl Subwords {
             pieces.iter().map(|(&token, piece)| (token, (piece.name.clone(), model.spelling(piece)))).collect();
         let whole = pieces.iter().filter(|(_, piece)| piece.whole).map(|(&token, _)| token).collect();
         let unknown = pieces.iter().find(|(_, piece)| piece.name == model.unknown()).map(|(&token, _)| token);
-        let settings = Settings { format: Format::SentencePiece { whole }, whole_words: false, unknown };
+        let settings =
+            Settings { format: Format::SentencePiece { whole }, whole_words: false, unknown, splits_controls: false };
         Self::new(settings, &listing, width, model.bytes().clone(), Encoder::SentencePiece(Box::new(model)))
     }
 
@@ -182,7 +186,11 @@ impl Subwords {
 
     fn encoder(&self) -> Result<&Encoder> {
         let encoder = self.encoder.get_or_init(|| match self.settings.format {
-            Format::Json => Ok(Encoder::Json(Box::new(json::parse(&self.definition)?))),
+            Format::Json => {
+                let mut tokenizer = json::parse(&self.definition)?;
+                tokenizer.set_encode_special_tokens(self.settings.splits_controls);
+                Ok(Encoder::Json(Box::new(tokenizer)))
+            }
             Format::SentencePiece { .. } => {
                 Ok(Encoder::SentencePiece(Box::new(SentencePiece::parse(self.definition.clone())?)))
             }

@@ -42,7 +42,12 @@ impl Subwords {
         let markers = MARKERS.map(|name| (name.to_owned(), Vec::new()));
         let pieces = names.iter().map(|name| (name.clone(), segmenter.spelling(name).into_owned()));
         let listing: Listing = (0..).zip(markers.into_iter().chain(pieces)).collect();
-        let settings = Settings { format: Format::Segmenter, whole_words: false, unknown: Some(Self::UNKNOWN) };
+        let settings = Settings {
+            format: Format::Segmenter,
+            whole_words: false,
+            unknown: Some(Self::UNKNOWN),
+            splits_controls: false,
+        };
         Self::listed(settings, &listing, None, Bytes::copy_of(segmenter.definition())?)
     }
 }

@@ -64,7 +64,7 @@ impl Whisper {
         let batch_size = settings.batch_size.unwrap_or(if network.info().device == Device::Cpu { 8 } else { 32 });
         Ok(Self {
             listener: Listener::new(Arc::new(config.clone()), decoder.clone(), prefix, batch_size),
-            searches: Searches::new(&decoder, config, settings, threads)?,
+            searches: Searches::new(&decoder, config, network.generation(), settings, threads)?,
             longest: config.positions,
             decoder,
         })

@@ -11,7 +11,7 @@ use crate::compose::fusion::{WholeCharacters, log_linear};
 use crate::engine::adapt::Part;
 use crate::engine::transcribe::Settings;
 use crate::lm::{Model, ScorerOptions};
-use crate::neural::WhisperConfig;
+use crate::neural::{Generation, WhisperConfig};
 use crate::search::seq2seq::{BeamSearch, Hypothesis, Options, Request};
 use crate::text::{Token, Tokenizer};
 
@@ -46,7 +46,13 @@ pub struct Searches {
 }
 
 impl Searches {
-    pub fn new(decoder: &Decoder, config: &WhisperConfig, settings: &Settings, threads: usize) -> Result<Self> {
+    pub fn new(
+        decoder: &Decoder,
+        config: &WhisperConfig,
+        generation: &Generation,
+        settings: &Settings,
+        threads: usize,
+    ) -> Result<Self> {
         let (tokenizer, end) = (&decoder.info().tokenizer, decoder.info().end);
         let mut text = Vec::new();
         let is_textless = |&token: &Token| {
@@ -60,7 +66,9 @@ impl Searches {
             beam: settings.beam.unwrap_or(BEAM),
             batch_size: Settings::BATCH_LIMIT,
             length_penalty: settings.length_penalty.unwrap_or(1.0),
-            banned: banned.map(|token| vec![token]).collect(),
+            banned: banned.map(|token| vec![token]).chain(generation.banned.iter().cloned()).collect(),
+            no_repeat_ngram: generation.no_repeat_ngram,
+            repetition_penalty: generation.repetition_penalty.unwrap_or(1.0),
             banned_first: config.begin_suppress.clone(),
             stop_loops: true,
             beam_threshold: settings.beam_threshold.unwrap_or(f32::INFINITY),
