@@ -64,8 +64,15 @@ pub struct Emulator {
     process: Mutex<Process>,
 }
 
-/// The emulator's program for `precision`, compiled unless the same sources were compiled before.
+/// The emulator's program for `precision`.
 fn program(precision: Precision) -> PathBuf {
+    // Fibres have stacks that AddressSanitizer does not know; the bounds check covers local arrays instead.
+    let checks = "-fsanitize=address,alignment,bounds,integer-divide-by-zero";
+    compile("device", precision, &["-O1", "-g1", checks, "--param=asan-stack=0", "-fno-sanitize-recover=all"])
+}
+
+/// Compiles `emulator/NAME.cpp`, unless the same sources were compiled before.
+pub fn compile(name: &str, precision: Precision, flags: &[&str]) -> PathBuf {
     static COMPILING: Mutex<()> = Mutex::new(());
     let mut sources: Vec<_> = ["kernels", "tests/cuda/emulator"]
         .into_iter()
@@ -73,33 +80,18 @@ fn program(precision: Precision) -> PathBuf {
         .filter_map(|entry| fs::read(entry.unwrap().path()).ok())
         .collect();
     sources.sort();
-    let name = format!("emulator-{precision}-{:x}", xxhash_rust::xxh3::xxh3_64(&sources.concat()));
+    let source = checkout(&format!("tests/cuda/emulator/{name}.cpp"));
+    let name = format!("emulator-{name}-{precision}-{:x}", xxhash_rust::xxh3::xxh3_64(&sources.concat()));
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let _alone = COMPILING.lock().unwrap();
     if !path.exists() {
         let partial = path.with_extension(std::process::id().to_string());
         let status = Command::new("g++")
-            .args([
-                "-std=c++17",
-                "-O1",
-                "-g1",
-                "-Wall",
-                "-Wextra",
-                "-Werror",
-                "-Wno-unknown-pragmas",
-                "-fno-strict-aliasing",
-            ])
-            // Fibres have stacks that AddressSanitizer does not know; the bounds check covers local arrays instead.
-            .args(["-fsanitize=address,alignment,bounds,integer-divide-by-zero", "--param=asan-stack=0"])
-            .args(["-fno-sanitize-recover=all", "-fcf-protection=none"])
+            .args(["-std=c++17", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas"])
+            .args(["-fno-strict-aliasing", "-fcf-protection=none"])
+            .args(flags)
             .arg(format!("-DLUGHA_{}", precision.to_string().to_uppercase()))
-            .args([
-                Path::new("-I"),
-                &checkout("kernels"),
-                &checkout("tests/cuda/emulator/device.cpp"),
-                Path::new("-o"),
-                &partial,
-            ])
+            .args([Path::new("-I"), &checkout("kernels"), &source, Path::new("-o"), &partial])
             .status();
         assert!(status.expect("g++ is installed").success(), "the kernels compile for the host");
         fs::rename(partial, &path).unwrap();

@@ -15,3 +15,5 @@ mod families;
 mod faults;
 mod gpu;
 mod speech;
+#[cfg(feature = "cli")]
+mod stand_in;

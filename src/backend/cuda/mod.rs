@@ -62,7 +62,8 @@ impl Cuda {
             (true, true) => Precision::Bf16,
             (true, false) => Precision::F32,
         });
-        Self::with_driver(nvidia::open(&card, precision)?)
+        let replays = nvidia::may_record(&card)?;
+        Ok(Self { replays, ..Self::with_driver(nvidia::open(&card, precision)?)? })
     }
 
     /// A back end on any implementation of the seam.

@@ -167,8 +167,8 @@ impl CudaQueue {
         operations: &dyn Fn(&mut Self) -> Result<()>,
     ) -> Result<()> {
         if std::mem::take(&mut self.moved) {
-            self.stream.forget_recordings()?;
             programs.values_mut().for_each(|program| *program = Program::Warm);
+            self.stream.forget_recordings()?;
         }
         let key = (program, self.layout);
         match programs.get(&key) {

@@ -13,13 +13,13 @@ use cudarc::cublaslt::sys::{
 use cudarc::driver::sys::CUstream;
 use foldhash::HashMap;
 
-use super::library::{call, failure};
+use super::library::{OLDEST, Version, call, failure};
 use crate::backend::cuda::memory::Allocation;
 use crate::backend::cuda::seam::{Address, Driver, Epilogue, Product, Shape};
 use crate::base::{Device, Error, ErrorKind, Precision, Result};
 
 /// Every cuBLASLt function that is called.
-pub const FUNCTIONS: &str = "cublasLtCreate cublasLtMatmul cublasLtMatmulAlgoGetHeuristic \
+pub const FUNCTIONS: &str = "cublasLtCreate cublasLtGetCudartVersion cublasLtMatmul cublasLtMatmulAlgoGetHeuristic \
     cublasLtMatmulDescCreate cublasLtMatmulDescDestroy cublasLtMatmulDescSetAttribute cublasLtMatmulPreferenceCreate \
     cublasLtMatmulPreferenceDestroy cublasLtMatmulPreferenceSetAttribute cublasLtMatrixLayoutCreate \
     cublasLtMatrixLayoutDestroy";
@@ -32,17 +32,26 @@ const TRANSPOSED: i32 = 1;
 /// Loads cuBLASLt, once.
 pub fn load() -> Result<()> {
     static LOADED: OnceLock<Result<()>> = OnceLock::new();
-    // SAFETY: this loads NVIDIA's library by its usual names, and only looks functions up.
+    // SAFETY: this loads NVIDIA's library by its usual names, and calls a function only once it has been found.
     let load = || unsafe {
         if !sys::is_culib_present() {
-            return Err(failure(
-                "cuBLAS was not found (libcublasLt, of CUDA 12.8 or later); install it, and put its folder on the library path",
-            ));
+            return Err(failure(format!(
+                "cuBLAS was not found (libcublasLt, of CUDA {OLDEST} or later); install it, and put its folder on the library path"
+            )));
         }
-        match FUNCTIONS.split(' ').find(|name| sys::culib().get::<*const ()>(name.as_bytes()).is_err()) {
-            Some(name) => Err(failure(format!("cuBLAS lacks {name}; Lugha needs that of CUDA 12.8 or later"))),
-            None => Ok(()),
+        if let Some(name) = FUNCTIONS.split(' ').find(|name| sys::culib().get::<*const ()>(name.as_bytes()).is_err()) {
+            return Err(failure(format!("cuBLAS lacks {name}; Lugha needs that of CUDA {OLDEST} or later")));
         }
+        // Older ones have the same functions with other arguments, and newer ones do not start on an older driver.
+        let (found, driver) = (Version(sys::cublasLtGetCudartVersion()), Version::of_driver()?);
+        if found < OLDEST || found.major() > driver.major() {
+            return Err(failure(format!(
+                "the cuBLAS that was found is of CUDA {found}, and this driver needs one from {OLDEST} to {}.x; \
+                 put such a one on the library path in its place",
+                driver.major()
+            )));
+        }
+        Ok(())
     };
     LOADED.get_or_init(load).clone()
 }

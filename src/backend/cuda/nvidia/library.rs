@@ -9,11 +9,36 @@ use crate::base::{Error, ErrorKind, Result};
 
 /// Every driver function that is called, here or through `call!`. A test holds the list to the sources.
 const FUNCTIONS: &str = "cuCtxPopCurrent_v2 cuCtxPushCurrent_v2 cuDeviceGet cuDeviceGetAttribute cuDeviceGetCount \
-    cuDeviceGetName cuDevicePrimaryCtxRetain cuDeviceTotalMem_v2 cuDriverGetVersion \
+    cuDeviceGetName cuDevicePrimaryCtxGetState cuDevicePrimaryCtxRetain cuDeviceTotalMem_v2 cuDriverGetVersion \
     cuGetErrorString cuGraphDestroy cuGraphExecDestroy cuGraphInstantiateWithFlags cuGraphLaunch cuInit \
     cuLaunchKernel cuMemAlloc_v2 cuMemFree_v2 cuMemFreeHost cuMemGetInfo_v2 cuMemHostAlloc cuMemcpyDtoDAsync_v2 \
     cuMemcpyDtoHAsync_v2 cuMemcpyHtoDAsync_v2 cuModuleGetFunction cuModuleLoadData cuModuleUnload \
-    cuStreamBeginCapture_v2 cuStreamCreate cuStreamDestroy_v2 cuStreamEndCapture cuStreamSynchronize";
+    cuStreamBeginCapture_v2 cuStreamCreate cuStreamDestroy_v2 cuStreamEndCapture cuStreamSynchronize \
+    cuThreadExchangeStreamCaptureMode";
+
+/// The oldest CUDA that reads our PTX.
+pub const OLDEST: Version = Version(12_080);
+
+/// A version of CUDA: a thousand times its major number, and ten times its minor.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub usize);
+
+impl Version {
+    pub fn of_driver() -> Result<Self> {
+        let mut version = 0;
+        call!(cuDriverGetVersion(&raw mut version)).map(|()| Self(version as usize))
+    }
+
+    pub fn major(self) -> usize {
+        self.0 / 1000
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}.{}", self.major(), self.0 % 1000 / 10)
+    }
+}
 
 /// The process that started the driver, or why it would not start.
 static STARTED: OnceLock<Result<u32>> = OnceLock::new();
@@ -73,16 +98,17 @@ fn start() -> Result<()> {
         FUNCTIONS.split(' ').find(|name| sys::culib().get::<*const ()>(name.as_bytes()).is_err())
     };
     if let Some(name) = missing {
-        return Err(failure(format!("the NVIDIA driver lacks {name}; Lugha needs a driver for CUDA 12.8 or later")));
+        return Err(failure(format!(
+            "the NVIDIA driver lacks {name}; Lugha needs a driver for CUDA {OLDEST} or later"
+        )));
     }
     call!(cuInit(0)).map_err(|error| error.at("the NVIDIA driver does not start"))?;
-    let mut version = 0;
-    call!(cuDriverGetVersion(&raw mut version))?;
-    if version < 12080 {
-        let (major, minor) = (version / 1000, version % 1000 / 10);
-        return Err(failure(format!("the NVIDIA driver is for CUDA {major}.{minor}; Lugha needs 12.8 or later")));
+    match Version::of_driver()? {
+        old if old < OLDEST => {
+            Err(failure(format!("the NVIDIA driver is for CUDA {old}; Lugha needs {OLDEST} or later")))
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 #[cfg(test)]

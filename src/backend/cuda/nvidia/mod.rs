@@ -6,9 +6,9 @@ mod stream;
 
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use cudarc::driver::sys::{self, CUdevice_attribute};
+use cudarc::driver::sys::{self, CUdevice_attribute, CUstreamCaptureMode};
 
 use self::library::{call, check, initialise, own_process};
 use self::stream::NvidiaStream;
@@ -76,6 +76,25 @@ pub fn card(index: u32) -> Result<Card> {
     cards.get(index as usize).cloned().ok_or_else(|| Error::new(ErrorKind::Device, missing()))
 }
 
+/// Whether to record graphs on `card`; to be asked before it is first opened. While a stream records, any thread's
+/// wait for the whole device fails. So by default there are none if the host was on the card before us.
+pub fn may_record(card: &Card) -> Result<bool> {
+    static ALONE: Mutex<Vec<(u32, bool)>> = Mutex::new(Vec::new());
+    match std::env::var_os("LUGHA_CUDA_GRAPHS").filter(|choice| !choice.is_empty()) {
+        Some(choice) if choice == "0" || choice == "1" => return Ok(choice == "1"),
+        Some(choice) => return Err(Error::invalid(format!("LUGHA_CUDA_GRAPHS is {choice:?}, and must be 0 or 1"))),
+        None => {}
+    }
+    let mut alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&(_, is_alone)) = alone.iter().find(|(index, _)| *index == card.index) {
+        return Ok(is_alone);
+    }
+    let (mut flags, mut active) = (0, 0);
+    call!(cuDevicePrimaryCtxGetState(card.handle, &raw mut flags, &raw mut active))?;
+    alone.push((card.index, active == 0));
+    Ok(active == 0)
+}
+
 /// Loads the kernels of `precision` on `card`.
 pub fn open(card: &Card, precision: Precision) -> Result<Arc<dyn Driver>> {
     let (ptx, oldest) = match precision {
@@ -113,12 +132,13 @@ unsafe impl Send for Nvidia {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Nvidia {}
 
-/// While this lives, our context is the thread's. Afterwards the host's own is back.
-struct Entered(());
+/// While this lives, our context and capture mode are the thread's. Afterwards the host's own are back.
+struct Entered(CUstreamCaptureMode);
 
 impl Drop for Entered {
     fn drop(&mut self) {
         let mut ours = null_mut();
+        let _ = call!(cuThreadExchangeStreamCaptureMode(&raw mut self.0));
         let _ = call!(cuCtxPopCurrent_v2(&raw mut ours));
     }
 }
@@ -126,7 +146,11 @@ impl Drop for Entered {
 impl Nvidia {
     fn enter(&self) -> Result<Entered> {
         own_process()?;
-        call!(cuCtxPushCurrent_v2(self.context)).map(|()| Entered(()))
+        call!(cuCtxPushCurrent_v2(self.context))?;
+        // In the default mode, while the host records a graph on any thread, our allocations and waits would fail
+        // and spoil it.
+        let mut entered = Entered(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED);
+        call!(cuThreadExchangeStreamCaptureMode(&raw mut entered.0)).map(|()| entered)
     }
 
     fn function(&self, kernel: &str) -> Result<sys::CUfunction> {
