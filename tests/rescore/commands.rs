@@ -32,6 +32,16 @@ fn a_kaldi_list_is_rescored_and_tuned() {
 }
 
 #[test]
+fn translations_stay_on_the_lines_of_their_sources() {
+    let list =
+        |numbers: &[u32]| numbers.iter().map(|n| format!("{n} ||| s{n} ||| F0= -1 ||| -1\n")).collect::<String>();
+    let folder = Folder::with(&[("gaps", &list(&[1, 2, 4])), ("rest", &list(&[5])), ("far", &list(&[4_000_000_000]))]);
+    let output = folder.command("rescore gaps rest gaps").output().unwrap();
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), "\ns1\ns2\n\ns4\ns5\n\ns1\ns2\n\ns4\n");
+    folder.refuses("rescore far", 1, "--json");
+}
+
+#[test]
 fn nothing_is_lost_to_an_output() {
     let lattice = "one\n0 1 cat 1,2,3\n1\n\n";
     let folder =

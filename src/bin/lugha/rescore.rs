@@ -137,6 +137,20 @@ fn print(out: &mut impl Write, rescored: &Rescored, is_list: bool, json: bool) -
     }
 }
 
+/// How many sentences a Moses list leaves out before `rescored`, when `next` is the number that is due. Each gets an
+/// empty line, so that the translations stay beside their sources.
+fn skipped(rescored: &Rescored, next: &mut u64) -> lugha::Result<u64> {
+    const LIMIT: u64 = 1 << 20;
+    let Some(number) = rescored.id.parse::<u64>().ok().filter(|_| rescored.is_translation) else { return Ok(0) };
+    // A lower number opens another list.
+    match number.checked_sub(std::mem::replace(next, number + 1)).unwrap_or(number) {
+        count @ ..=LIMIT => Ok(count),
+        count => Err(lugha::Error::bad_input(format!(
+            "{count} sentences are missing before sentence {number}; --json and --n-best print numbers instead of lines"
+        ))),
+    }
+}
+
 pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let Arguments { n_best, output, json, rescorer } = arguments;
     if output.as_ref().is_some_and(|output| output == "-") {
@@ -145,9 +159,14 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
         ));
     }
     let ((rescorer, files), mut printed) = (rescorer.open(terminal)?, Ok(()));
+    let mut next = 0;
     let take = |rescored| {
+        let gap = "\n".repeat(if json || n_best.is_some() { 0 } else { skipped(&rescored, &mut next)? as usize });
         if printed.is_ok() {
-            printed = terminal.aside(|| print(&mut io::stdout().lock(), &rescored, n_best.is_some(), json));
+            printed = terminal.aside(|| {
+                let out = &mut io::stdout().lock();
+                out.write_all(gap.as_bytes()).and_then(|()| print(out, &rescored, n_best.is_some(), json))
+            });
         }
         // The lattices are wanted even if the reader of the texts has gone.
         if printed.is_err() && output.is_none() { Err(lugha::Error::invalid("nothing can be printed")) } else { Ok(()) }

@@ -126,7 +126,7 @@ pub fn read(mut lines: Lines, monitor: &Monitor) -> Result<Vec<Utterance>> {
         }
     }
     if let Some((missing, _)) = (0..).zip(&lists).find(|(number, list)| list.0 != *number) {
-        monitor.warn(format_args!("{}: sentence {missing} is missing, so it gets no line", lines.name()));
+        monitor.warn(format_args!("{}: sentence {missing} is missing, so it has no translation", lines.name()));
     }
     let is_lm = |place: usize| names[place].0.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("lm"));
     let has_lm = (0..names.len()).any(is_lm);
