@@ -33,7 +33,7 @@ impl States {
         if self.stamps[index] == 0 {
             self.stamps[index] = self.stamp;
         }
-        u64::from(self.stamps[index]) << 32 | u64::from(id)
+        (u64::from(self.stamps[index]) << 32) | u64::from(id)
     }
 
     pub fn ids(&self, names: &[lugha_scorer_state]) -> Result<Vec<StateId>> {

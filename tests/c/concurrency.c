@@ -24,8 +24,9 @@ static void *raise_later(void *user_data) {
     return NULL;
 }
 
-// Whether the call was in time to be cancelled. It must then work when it is made again. A delay of 0 is always in time.
-static bool cancel_after(const export *called, world *w, long nanoseconds, outcome right) {
+// Whether the call was in time to be cancelled. It must then work when it is made again. A delay of 0 is always in
+// time.
+static bool cancel_after(const exported *called, world *w, long nanoseconds, outcome right) {
     trial t;
     handles own = {0};
     pthread_t thread;
@@ -54,7 +55,7 @@ static bool cancel_after(const export *called, world *w, long nanoseconds, outco
 
 LONG_TEST(another_thread_may_cancel_at_any_moment) {
     world w = {.kind = NGRAM};
-    for (const export *called = exports; called < exports + export_count; called++) {
+    for (const exported *called = exports; called < exports + export_count; called++) {
         if (is_tried(called, &w)) {
             const outcome right = run_trial(called, &w, (plan){.threads = 2});
             for (long delay = 0; delay < 100000000 && cancel_after(called, &w, delay, right);) {
@@ -72,7 +73,9 @@ typedef struct {
 } task;
 
 // Tuning is left out, as it only repeats the searches.
-static bool is_repeated(const export *called, const world *w) { return is_tried(called, w) && !strstr(called->name, "_tune"); }
+static bool is_repeated(const exported *called, const world *w) {
+    return is_tried(called, w) && !strstr(called->name, "_tune");
+}
 
 // Makes every shared handle of the world, and notes what each export gives.
 static void note_outcomes(world *w, outcome *right) {
@@ -144,7 +147,8 @@ LONG_TEST(a_forked_child_uses_all_that_was_loaded) {
     const int before = thread_count();
     note_outcomes(&w, right);
     // Devices are listed too, which starts threads where there is a CUDA driver.
-    CHECK(thread_count() <= before || lugha_library_device(1, &(lugha_device){0}, sizeof(lugha_device), NULL) == LUGHA_OK);
+    CHECK(thread_count() <= before ||
+          lugha_library_device(1, &(lugha_device){0}, sizeof(lugha_device), NULL) == LUGHA_OK);
     work_on_two_threads(&w);
     pid_t child = fork();
     if (child == 0) {

@@ -2,18 +2,19 @@
 
 #include "trial.h"
 
-#define DEFINE(name, is_built, has_status, ...) \
-    static lugha_status call_##name(trial *t) { \
-        (void)t; \
-        return __VA_ARGS__; \
-    } \
-    __attribute__((constructor)) static void add_##name(void) { \
-        add_export((export){"lugha_" #name, is_built, call_##name, has_status}); \
+#define DEFINE(name, is_built, has_status, ...)                                                                        \
+    static lugha_status call_##name(trial *t) {                                                                        \
+        (void)t;                                                                                                       \
+        return __VA_ARGS__;                                                                                            \
+    }                                                                                                                  \
+    __attribute__((constructor)) static void add_##name(void) {                                                        \
+        add_export((exported){"lugha_" #name, is_built, call_##name, has_status});                                     \
     }
 #define CALL_IF(is_built, name, ...) DEFINE(name, is_built, true, lugha_##name(__VA_ARGS__, MAY(&t->error)))
 #define CALL(name, ...) CALL_IF(NULL, name, __VA_ARGS__)
 // For those that return something else: `condition` holds unless they return their value for none.
-#define VALUE_IF(is_built, name, condition) DEFINE(name, is_built, false, (condition) ? LUGHA_OK : LUGHA_INVALID_ARGUMENT)
+#define VALUE_IF(is_built, name, condition)                                                                            \
+    DEFINE(name, is_built, false, (condition) ? LUGHA_OK : LUGHA_INVALID_ARGUMENT)
 #define VALUE(name, condition) VALUE_IF(NULL, name, condition)
 #define VOID(name, ...) DEFINE(name, NULL, false, (lugha_##name(__VA_ARGS__), LUGHA_OK))
 
@@ -81,12 +82,15 @@ CALL(model_estimate_text, LINES(DOCUMENTS), OPTIONS(estimate), MONITOR, MADE(mod
 CALL(counts_write, STRINGS("given-text.txt"), SIZE(1), STRING(t->output), OPTIONS(estimate), MONITOR)
 CALL(model_estimate_counts, STRINGS("given.counts"), SIZE(1), OPTIONS(estimate), MONITOR, MADE(model))
 CALL(model_with_layout, SHARED(model), OPTIONS(layout), MONITOR, MADE(model))
-CALL(model_merge, MODELS(the_model(t->w), ITEM(the_model(t->w))), NEED(ARRAY(double, 1, NUMBER(2))), SIZE(2), OPTIONS(layout), MONITOR, MADE(model))
-CALL(model_fit_merge_weights, MODELS(the_model(t->w), ITEM(the_model(t->w))), SIZE(2), LINES(SENTENCE), MONITOR, NEED(t->out.numbers))
+CALL(model_merge, MODELS(the_model(t->w), ITEM(the_model(t->w))), NEED(ARRAY(double, 1, NUMBER(2))), SIZE(2),
+     OPTIONS(layout), MONITOR, MADE(model))
+CALL(model_fit_merge_weights, MODELS(the_model(t->w), ITEM(the_model(t->w))), SIZE(2), LINES(SENTENCE), MONITOR,
+     NEED(t->out.numbers))
 CALL(model_prune, SHARED(model), STRUCT(prune_options, REFUSED), MONITOR, MADE(model))
 CALL(classes_induce, STRINGS("given-text.txt"), SIZE(1), STRING(t->output), OPTIONS(classes), MONITOR)
 CALL(model_with_members, SHARED(model), STRING("ferry"), LINES("night boat\n"), MONITOR, MADE(model))
-CALL(model_mix, MODELS(LM, ITEM(LM)), MAY(ARRAY(double, 1, NUMBER(2))), SIZE(2), MAY(UTF8(SENTENCE)), SIZE(strlen(SENTENCE)), MONITOR, MADE(model))
+CALL(model_mix, MODELS(LM, ITEM(LM)), MAY(ARRAY(double, 1, NUMBER(2))), SIZE(2), MAY(UTF8(SENTENCE)),
+     SIZE(strlen(SENTENCE)), MONITOR, MADE(model))
 CALL(model_combine, MODELS(LM, ITEM(LM)), NEED(ARRAY(double, 1, NUMBER(2))), SIZE(2), MADE(model))
 CALL(model_bridge, NEED(LM), MAY((lugha_model *)NULL), STRUCT(bridge_options, REFUSED), MONITOR, MADE(model))
 CALL(model_from_host, STRUCT(host_model, REFUSED), MADE(model))
@@ -96,22 +100,28 @@ VALUE(model_info, lugha_model_info(NEED(LM)))
 VALUE(model_token, lugha_model_token(SHARED(model), NEED("the"), SIZE(3)) != LUGHA_NO_TOKEN)
 VALUE(model_word, lugha_model_word(NEED(LM), TOKEN(4), STORED))
 CALL(model_encode, NEED(LM), STRING(SENTENCE), NEED(t->out.tokens), COUNT(t->out.tokens), STORED)
-CALL_IF(has_networks, model_encode_source, SHARED(translation_model), STRING(SENTENCE), MAY((const char *)NULL), MAY((const char *)NULL), NEED(t->out.tokens), COUNT(t->out.tokens), STORED)
+CALL_IF(has_networks, model_encode_source, SHARED(translation_model), STRING(SENTENCE), MAY((const char *)NULL),
+        MAY((const char *)NULL), NEED(t->out.tokens), COUNT(t->out.tokens), STORED)
 CALL(model_decode, NEED(LM), NEED(ARRAY(lugha_token, TOKEN(4))), SIZE(1), NEED(t->out.text), COUNT(t->out.text), STORED)
 CALL(model_score, NEED(LM), STRINGS(SENTENCE), SIZE(1), OPTIONS(scorer), MONITOR, MADE(result))
-CALL(model_score_packed, NEED(LM), LINES(SENTENCE "\0the tide"), SIZE(2), OPTIONS(scorer), MONITOR, NEED(t->out.numbers))
-CALL(model_score_file, NEED(LM), STRING("given-text.txt"), OPTIONS(scorer), MONITOR, NEED(&t->out.totals), SIZE(sizeof(lugha_totals)))
+CALL(model_score_packed, NEED(LM), LINES(SENTENCE "\0the tide"), SIZE(2), OPTIONS(scorer), MONITOR,
+     NEED(t->out.numbers))
+CALL(model_score_file, NEED(LM), STRING("given-text.txt"), OPTIONS(scorer), MONITOR, NEED(&t->out.totals),
+     SIZE(sizeof(lugha_totals)))
 
 CALL(ngram_new, SHARED(model), MADE(ngram))
 VOID(ngram_start, MAY(the_ngram(t->w)), true, MAY(&t->out.state))
-VALUE(ngram_step, !isnan(t->out.scores[0] = lugha_ngram_step(SHARED(ngram), NEED(&t->out.state), 4, NEED(&t->out.state))))
-CALL(ngram_step_batch, SHARED(ngram), NEED(&t->out.state), NEED(ARRAY(lugha_token, 4)), SIZE(1), NEED(t->out.scores), NEED(&t->out.state))
+VALUE(ngram_step,
+      !isnan(t->out.scores[0] = lugha_ngram_step(SHARED(ngram), NEED(&t->out.state), 4, NEED(&t->out.state))))
+CALL(ngram_step_batch, SHARED(ngram), NEED(&t->out.state), NEED(ARRAY(lugha_token, 4)), SIZE(1), NEED(t->out.scores),
+     NEED(&t->out.state))
 VALUE(ngram_score, !isnan(t->out.numbers[0] = lugha_ngram_score(SHARED(ngram), LINES(SENTENCE), true, true)))
 VALUE(ngram_match, lugha_ngram_match(SHARED(ngram), NEED(ARRAY(lugha_token, 4, 5)), SIZE(2)))
 
 CALL(scorer_new, NEED(LM), OPTIONS(scorer), MADE(scorer))
 CALL(scorer_start, OWN(scorer), STRUCT(context, ACCEPTED), NEED(&(lugha_scorer_state){0}))
-CALL(scorer_step, OWN(scorer), OWN(states), NEED(ARRAY(lugha_token, 5, TOKEN(6))), SIZE(2), MAY(t->out.scores), MAY(ARRAY(lugha_scorer_state, 0, 0)))
+CALL(scorer_step, OWN(scorer), OWN(states), NEED(ARRAY(lugha_token, 5, TOKEN(6))), SIZE(2), MAY(t->out.scores),
+     MAY(ARRAY(lugha_scorer_state, 0, 0)))
 CALL(scorer_finish, OWN(scorer), OWN(states), SIZE(2), NEED(t->out.scores))
 CALL(scorer_add_rows, OWN(scorer), OWN(states), SIZE(1), NUMBER(0.5), NEED(t->out.scores))
 CALL(scorer_best, OWN(scorer), OWN(states), SIZE(1), SIZE(2), NEED(t->out.candidates))
@@ -153,11 +163,14 @@ CALL(emissions_open, STRING(given.emissions), MADE(emissions))
 VALUE(emissions_values, lugha_emissions_values(SHARED(emissions), STORED, MAY(&t->out.sizes[1])))
 
 #define UTTERANCES NEED(ARRAY(const float *, given.frames, ITEM(FRAMES))), NEED(ARRAY(size_t, 20, SIZE(FRAME_COUNT)))
-CALL(decoder_new, SHARED(alphabet), MODELS(ITEM(LM)), SIZE(1), MAY(the_lexicon(t->w)), OPTIONS(decoder), MONITOR, MADE(decoder))
+CALL(decoder_new, SHARED(alphabet), MODELS(ITEM(LM)), SIZE(1), MAY(the_lexicon(t->w)), OPTIONS(decoder), MONITOR,
+     MADE(decoder))
 CALL(decoder_with_session, SHARED(decoder), OWN(session), MONITOR, MADE(decoder))
 CALL(decoder_decode, SHARED(decoder), NEED(FRAMES), SIZE(FRAME_COUNT), SIZE(COLUMNS), MONITOR, MADE(result))
-CALL(decoder_decode_batch, SHARED(decoder), UTTERANCES, SIZE(2), SIZE(COLUMNS), SIZE(t->plan.threads), MONITOR, MADE(result))
-CALL(decoder_tune, OWN(decoder), UTTERANCES, NEED(ARRAY(const char *, "THE", ITEM(UTF8("THE MORNING")))), SIZE(2), SIZE(COLUMNS), SIZE(t->plan.threads), MONITOR, FIGURES)
+CALL(decoder_decode_batch, SHARED(decoder), UTTERANCES, SIZE(2), SIZE(COLUMNS), SIZE(t->plan.threads), MONITOR,
+     MADE(result))
+CALL(decoder_tune, OWN(decoder), UTTERANCES, NEED(ARRAY(const char *, "THE", ITEM(UTF8("THE MORNING")))), SIZE(2),
+     SIZE(COLUMNS), SIZE(t->plan.threads), MONITOR, FIGURES)
 CALL(decoder_get_options, SHARED(decoder), NEED(&t->decoder_options), SIZE(sizeof t->decoder_options))
 CALL(decoder_set_options, OWN(decoder), OPTIONS(decoder))
 CALL(decoder_load_settings, OWN(decoder), STRING("given-beam.toml"))
@@ -171,10 +184,14 @@ CALL(stream_finish, OWN(stream), MADE(result))
 CALL(stream_reset, OWN(stream))
 
 #define TRANSLATION(name, ...) CALL_IF(has_networks, name, __VA_ARGS__)
-TRANSLATION(translator_new, MODELS(ITEM(the_translation_model(t->w))), SIZE(1), MAY(LM), OPTIONS(translator), MONITOR, MADE(translator))
+TRANSLATION(translator_new, MODELS(ITEM(the_translation_model(t->w))), SIZE(1), MAY(LM), OPTIONS(translator), MONITOR,
+            MADE(translator))
 TRANSLATION(translator_set_session, OWN(translator), OWN(session), MONITOR)
-TRANSLATION(translator_translate, OWN(translator), STRINGS(SENTENCE), MAY(ARRAY(const char *, ITEM(UTF8("")))), SIZE(1), MONITOR, MADE(result))
-TRANSLATION(translator_translate_tokens, OWN(translator), NEED(ARRAY(const lugha_token *, ITEM(ARRAY(lugha_token, 5, TOKEN(0))))), NEED(ARRAY(size_t, SIZE(2))), SIZE(1), MONITOR, MADE(result))
+TRANSLATION(translator_translate, OWN(translator), STRINGS(SENTENCE), MAY(ARRAY(const char *, ITEM(UTF8("")))), SIZE(1),
+            MONITOR, MADE(result))
+TRANSLATION(translator_translate_tokens, OWN(translator),
+            NEED(ARRAY(const lugha_token *, ITEM(ARRAY(lugha_token, 5, TOKEN(0))))), NEED(ARRAY(size_t, SIZE(2))),
+            SIZE(1), MONITOR, MADE(result))
 TRANSLATION(translator_tune, OWN(translator), STRINGS("the"), STRINGS(SENTENCE), SIZE(1), MONITOR, FIGURES)
 TRANSLATION(translator_load_settings, OWN(translator), STRING("given-beam.toml"))
 TRANSLATION(translator_save_settings, OWN(translator), STRING(t->output))
@@ -185,10 +202,12 @@ SPEECH(speech_model_open, STRING("given-speech.lugha"), OPTIONS(open), MONITOR, 
 SPEECH(speech_model_open_buffer, BUFFER(speech), OPTIONS(open), MONITOR, MADE(speech_model))
 SPEECH(speech_model_open_descriptor, DESCRIPTOR(speech), OPTIONS(open), MONITOR, MADE(speech_model))
 VALUE_IF(has_speech, speech_model_clone, t->made.speech_model = lugha_speech_model_clone(SHARED(speech_model)))
-SPEECH(transcriber_new, SHARED(speech_model), MODELS(ITEM(LM)), SIZE(1), OPTIONS(transcriber), MONITOR, MADE(transcriber))
+SPEECH(transcriber_new, SHARED(speech_model), MODELS(ITEM(LM)), SIZE(1), OPTIONS(transcriber), MONITOR,
+       MADE(transcriber))
 SPEECH(transcriber_set_session, OWN(transcriber), OWN(session), MONITOR)
 SPEECH(transcriber_transcribe, OWN(transcriber), AUDIO, MAY(hear_segment), MAY(t), MONITOR, MAY(&t->made.transcript))
-SPEECH(transcriber_transcribe_batch, OWN(transcriber), AUDIO, SIZE(1), MAY(hear_segment), MAY(t), MONITOR, MAY(&t->made.transcript), MAY(&t->made.error))
+SPEECH(transcriber_transcribe_batch, OWN(transcriber), AUDIO, SIZE(1), MAY(hear_segment), MAY(t), MONITOR,
+       MAY(&t->made.transcript), MAY(&t->made.error))
 SPEECH(transcriber_tune, OWN(transcriber), STRINGS("given.wav"), STRINGS(SENTENCE), SIZE(1), MONITOR, FIGURES)
 SPEECH(transcriber_load_settings, OWN(transcriber), STRING("given-beam.toml"))
 SPEECH(transcriber_save_settings, OWN(transcriber), STRING(t->output))
@@ -199,11 +218,13 @@ SPEECH(live_partial, OWN(live), MADE(transcript))
 SPEECH(live_take_stable, OWN(live), MADE(transcript))
 SPEECH(live_finish, OWN(live), MADE(transcript))
 SPEECH(live_reset, OWN(live))
-SPEECH(transcript_subtitles, SHARED(transcript), TOKEN(LUGHA_SUBTITLES_VTT), NEED(t->out.text), COUNT(t->out.text), STORED)
+SPEECH(transcript_subtitles, SHARED(transcript), TOKEN(LUGHA_SUBTITLES_VTT), NEED(t->out.text), COUNT(t->out.text),
+       STORED)
 
 CALL(rescorer_new, MAY(LM), MAY((lugha_model *)NULL), OPTIONS(rescorer), MONITOR, MADE(rescorer))
 CALL(rescorer_rescore, OWN(rescorer), STRUCT(first_pass, REFUSED), MAY(t->output), MONITOR, MADE(result))
-CALL(rescorer_rescore_list, OWN(rescorer), STRINGS(SENTENCE), NEED(ARRAY(double, NUMBER(-1))), MAY(ARRAY(double, NUMBER(-2))), SIZE(1), MONITOR, MADE(result))
+CALL(rescorer_rescore_list, OWN(rescorer), STRINGS(SENTENCE), NEED(ARRAY(double, NUMBER(-1))),
+     MAY(ARRAY(double, NUMBER(-2))), SIZE(1), MONITOR, MADE(result))
 CALL(rescorer_tune, OWN(rescorer), STRUCT(first_pass, REFUSED), STRING("given-references.txt"), MONITOR, FIGURES)
 CALL(rescorer_load_settings, OWN(rescorer), STRING("given-weight.toml"))
 CALL(rescorer_save_settings, OWN(rescorer), STRING(t->output))

@@ -14,9 +14,9 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 // Defines a case, which the program lists and runs by name.
-#define CASE(name, is_long) \
-    static void name(void); \
-    __attribute__((constructor)) static void add_##name(void) { add_case(#name, name, is_long); } \
+#define CASE(name, is_long)                                                                                            \
+    static void name(void);                                                                                            \
+    __attribute__((constructor)) static void add_##name(void) { add_case(#name, name, is_long); }                      \
     static void name(void)
 #define TEST(name) CASE(name, false)
 // One that runs only by name: it would take minutes under Valgrind or an emulator, where all cases run at once.

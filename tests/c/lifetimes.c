@@ -7,8 +7,9 @@
 LONG_TEST(what_an_export_makes_outlives_all_that_it_was_made_from) {
     for (lm_kind kind = NGRAM; kind <= HOST; kind++) {
         world w = {.kind = kind};
-        for (const export *called = exports; called < exports + export_count; called++) {
-            if (is_tried(called, &w) && run_trial(called, &w, (plan){0}).digest.hash != run_trial(called, &w, (plan){.orphans = true}).digest.hash) {
+        for (const exported *called = exports; called < exports + export_count; called++) {
+            if (is_tried(called, &w) && run_trial(called, &w, (plan){0}).digest.hash !=
+                                            run_trial(called, &w, (plan){.orphans = true}).digest.hash) {
                 fail(__FILE__, __LINE__, called->name);
             }
         }
@@ -26,19 +27,14 @@ static void spoil_and_free(void *user_data) {
 
 enum { CHAIN = 5 };
 
-// Frees the handle of that number, and gives the digest of one of them if `sum` is not NULL.
-static void use_link(handles *all, int link, digest *sum) {
-    handles one = {0};
-#define LINK(number, type) \
-    if (link == number) { \
-        one.type = all->type; \
-    }
-    LINK(0, model) LINK(1, scorer) LINK(2, session) LINK(3, decoder) LINK(4, stream)
-    if (sum) {
-        add_work(sum, NULL, &one);
-    } else {
-        free_handles(&one);
-    }
+// Just one of the handles.
+static handles link_of(const handles *all, int link) {
+    const handles links[CHAIN] = {{.model = all->model},
+                                  {.scorer = all->scorer},
+                                  {.session = all->session},
+                                  {.decoder = all->decoder},
+                                  {.stream = all->stream}};
+    return links[link];
 }
 
 LONG_TEST(a_lent_buffer_is_released_with_the_last_handle_in_every_order) {
@@ -61,13 +57,15 @@ LONG_TEST(a_lent_buffer_is_released_with_the_last_handle_in_every_order) {
             CHECK(bytes);
             for (int index = 0; index < count; index++) {
                 digest sum = {0, LUGHA_OK};
-                use_link(&all, left[index], &sum);
+                const handles kept = link_of(&all, left[index]);
+                add_work(&sum, &w, &kept);
                 if (order == 0 && count == CHAIN) {
                     right[index] = sum.hash;
                 }
                 CHECK(sum.status == LUGHA_OK && sum.hash == right[left[index]]);
             }
-            use_link(&all, left[rest % count], NULL);
+            handles gone = link_of(&all, left[rest % count]);
+            free_handles(&gone);
             left[rest % count] = left[count - 1];
         }
         CHECK(!bytes);
@@ -116,7 +114,8 @@ LONG_TEST(cycles_of_opening_decoding_and_freeing_keep_memory_flat) {
     }
     const usage after = measure();
     if (asked) {
-        printf("mapped %ld to %ld KiB, resident %ld to %ld KiB, descriptors %d to %d\n", before.mapped_kib, after.mapped_kib, before.resident_kib, after.resident_kib, before.descriptors, after.descriptors);
+        printf("mapped %ld to %ld KiB, resident %ld to %ld KiB, descriptors %d to %d\n", before.mapped_kib,
+               after.mapped_kib, before.resident_kib, after.resident_kib, before.descriptors, after.descriptors);
     }
     // The smallest block that malloc gives, lost in each of 10,000 cycles, would take 312 KiB.
     CHECK(after.mapped_kib < before.mapped_kib + 256 && after.resident_kib < before.resident_kib + 256);

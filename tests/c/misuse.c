@@ -34,7 +34,7 @@ static long count_pointers(const char *parameters) {
 static void check_export(char *line) {
     const long pointers = count_pointers(strchr(line, '('));
     *strchr(line, ' ') = '\0';
-    const export *called = exports;
+    const exported *called = exports;
     while (strcmp(called->name, line) != 0) {
         if (++called == exports + export_count) {
             fail("tests/c/exports.c lacks", 0, line);
@@ -43,7 +43,8 @@ static void check_export(char *line) {
     if (is_tried(called, &plain)) {
         const outcome found = run_trial(called, &plain, (plan){.fault = NULL_POINTER});
         if (found.status != LUGHA_OK || found.digest.status != LUGHA_OK || found.marks != pointers) {
-            fprintf(stderr, "status %d, then %d; %ld of %ld pointers are marked\n", found.status, found.digest.status, found.marks, pointers);
+            fprintf(stderr, "status %d, then %d; %ld of %ld pointers are marked\n", found.status, found.digest.status,
+                    found.marks, pointers);
             fail(__FILE__, __LINE__, line);
         }
     }
@@ -79,14 +80,14 @@ LONG_TEST(a_struct_of_a_wrong_size_is_refused) {
 // The exports that read one type of struct.
 static struct {
     char type[64];
-    const export *all[256];
+    const exported *all[256];
     size_t count, strikes;
 } readers;
 
 static void find_readers(const char *type) {
     strcpy(readers.type, type);
     readers.count = 0;
-    for (const export *called = exports; called < exports + export_count; called++) {
+    for (const exported *called = exports; called < exports + export_count; called++) {
         if (is_tried(called, &plain) && run_trial(called, &plain, (plan){.fault = BAD_FIELD, .type = type}).marks) {
             readers.all[readers.count++] = called;
         }

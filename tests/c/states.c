@@ -76,7 +76,8 @@ static void step_made_up_states(lugha_model *model) {
                 lugha_ngram_start(ngram, true, &states[index]);
             }
             random = random * 1664525u + 1013904223u;
-            const uint32_t values[] = {states[0].opaque[random >> 30], random >> 27, random >> 21, ~(random >> 29), random};
+            const uint32_t values[] = {states[0].opaque[random >> 30], random >> 27, random >> 21, ~(random >> 29),
+                                       random};
             tokens[index] = index % 8 ? (random >> 8) % width : values[round % COUNT(values)] + width;
             if (index % 6 <= round % 6) {
                 states[index].opaque[(random >> 12) % 6] = values[(random >> 16) % COUNT(values)];
@@ -95,7 +96,8 @@ static void step_made_up_states(lugha_model *model) {
 }
 
 TEST(made_up_ngram_states_do_no_harm) {
-    const char *paths[] = {"tests/ngram/kenlm/probing.bin", "tests/ngram/kenlm/trie.bin", "tests/ngram/kenlm/source.arpa.gz"};
+    const char *paths[] = {"tests/ngram/kenlm/probing.bin", "tests/ngram/kenlm/trie.bin",
+                           "tests/ngram/kenlm/source.arpa.gz"};
     lugha_layout_options options;
     lugha_layout_options_init(&options, sizeof options);
     options.layout = LUGHA_LAYOUT_COMPACT;

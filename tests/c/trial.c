@@ -5,21 +5,23 @@
 // Options such as `iterations` may rightly ask for work without end, which is stopped after so many reports.
 #define MOST_REPORTS 300
 
-export exports[256];
+exported exports[256];
 size_t export_count;
 
-void add_export(export one) {
+void add_export(exported one) {
     CHECK(export_count < COUNT(exports));
     exports[export_count++] = one;
 }
 
-bool is_tried(const export *one, const world *w) {
-    return (!one->is_built || one->is_built()) && (!w->whisper || strcmp(one->name, "lugha_transcriber_transcribe") == 0);
+bool is_tried(const exported *one, const world *w) {
+    return (!one->is_built || one->is_built()) &&
+           (!w->whisper || strcmp(one->name, "lugha_transcriber_transcribe") == 0);
 }
 
 void fail_trial(const trial *t, const char *what) {
-    fprintf(stderr, "%s, with fault %d at mark %ld (%s, offset %zu), model %d and %zu threads: %s\n", t->called->name, t->plan.fault, t->target,
-            t->plan.type ? t->plan.type : "any struct", t->plan.offset, t->w->kind, t->plan.threads, lugha_error_message(t->error));
+    fprintf(stderr, "%s, with fault %d at mark %ld (%s, offset %zu), model %d and %zu threads: %s\n", t->called->name,
+            t->plan.fault, t->target, t->plan.type ? t->plan.type : "any struct", t->plan.offset, t->w->kind,
+            t->plan.threads, lugha_error_message(t->error));
     fail(__FILE__, __LINE__, what);
 }
 
@@ -92,16 +94,16 @@ static int in_host_callback(void *t) {
 }
 
 // Defines own_TYPE, which makes the handle with `function`, and then runs `first`.
-#define OWN(type, first, function, ...) \
-    lugha_##type *own_##type(trial *t) { \
-        if (!t->own->type) { \
-            bool aside = t->aside; \
-            t->aside = true; \
-            MUST(function(__VA_ARGS__, &t->own->type, NULL)); \
-            first; \
-            t->aside = aside; \
-        } \
-        return t->own->type; \
+#define OWN(type, first, function, ...)                                                                                \
+    lugha_##type *own_##type(trial *t) {                                                                               \
+        if (!t->own->type) {                                                                                           \
+            bool aside = t->aside;                                                                                     \
+            t->aside = true;                                                                                           \
+            MUST(function(__VA_ARGS__, &t->own->type, NULL));                                                          \
+            first;                                                                                                     \
+            t->aside = aside;                                                                                          \
+        }                                                                                                              \
+        return t->own->type;                                                                                           \
     }
 
 static void start_states(trial *t) {
@@ -122,10 +124,12 @@ void rewind_trial(trial *t) {
 
 #define LMS (lugha_model *[]){the_lm(t->w)}, 1
 OWN(scorer, start_states(t), lugha_scorer_new, the_lm(t->w), &t->scorer_options)
-OWN(session, , lugha_session_new, the_lm(t->w), (t->session_options.topics = the_topics(t->w), &t->session_options), NULL)
+OWN(session, , lugha_session_new, the_lm(t->w), (t->session_options.topics = the_topics(t->w), &t->session_options),
+    NULL)
 OWN(decoder, , lugha_decoder_new, the_alphabet(t->w), LMS, NULL, NULL, NULL)
 OWN(stream, rewind_trial(t), lugha_stream_new, the_decoder(t->w), &t->scorer_options)
-OWN(translator, , lugha_translator_new, (lugha_model *[]){the_translation_model(t->w)}, 1, the_lm(t->w), &t->translator_options, NULL)
+OWN(translator, , lugha_translator_new, (lugha_model *[]){the_translation_model(t->w)}, 1, the_lm(t->w),
+    &t->translator_options, NULL)
 OWN(transcriber, , lugha_transcriber_new, the_speech_model(t->w), LMS, &t->transcriber_options, NULL)
 OWN(live, rewind_trial(t), lugha_live_new, own_transcriber(t), 16000, 1)
 OWN(rescorer, , lugha_rescorer_new, the_lm(t->w), NULL, &t->rescorer_options, NULL)
@@ -136,10 +140,12 @@ const lugha_scorer_state *own_states(trial *t) {
 }
 
 static void set_options(trial *t, size_t threads) {
-    static const char *const LETTERS[] = {"</s>", "|", "t", "h", "e", "m", "o", "r", "n", "i", "g", "f", "y"}, *path = given.lattice;
+    static const char *const LETTERS[] = {"</s>", "|", "t", "h", "e", "m", "o", "r", "n", "i", "g", "f", "y"},
+                             *path = given.lattice;
 #define INIT(name) lugha_##name##_options_init(&t->name##_options, sizeof t->name##_options);
     OPTIONS_OF(INIT)
-    t->classes_options.threads = t->estimate_options.threads = t->layout_options.threads = t->prune_options.threads = threads;
+    t->classes_options.threads = t->estimate_options.threads = t->layout_options.threads = t->prune_options.threads =
+        threads;
     t->rescorer_options.threads = t->scorer_options.threads = t->topics_options.threads = threads;
     t->translator_options = quick_translation(threads);
     t->transcriber_options = quick_transcription(threads);
@@ -157,7 +163,7 @@ static void set_options(trial *t, size_t threads) {
     t->first_pass.path_count = 1;
 }
 
-void begin_trial(trial *t, const export *called, world *w, handles *own, plan chosen, long target) {
+void begin_trial(trial *t, const exported *called, world *w, handles *own, plan chosen, long target) {
     prepare_inputs();
     memset(t, 0, sizeof *t);
     t->called = called;
@@ -242,14 +248,14 @@ outcome end_trial(trial *t, lugha_status status) {
     return found;
 }
 
-outcome run_trial(const export *called, world *w, plan chosen) {
+outcome run_trial(const exported *called, world *w, plan chosen) {
     trial t;
     handles own = {0};
     begin_trial(&t, called, w, &own, chosen, -1);
     return end_trial(&t, call_trial(&t));
 }
 
-bool strike(const export *called, world *w, plan chosen, long target, const outcome *right) {
+bool strike(const exported *called, world *w, plan chosen, long target, const outcome *right) {
     trial one, *t = &one;
     handles own = {0};
     begin_trial(t, called, w, &own, chosen, target);
@@ -257,7 +263,8 @@ bool strike(const export *called, world *w, plan chosen, long target, const outc
     bool struck = t->marks > target;
     REQUIRE(t->verdict == EITHER || (status == LUGHA_OK) == (t->verdict == ACCEPTED));
     if (status != LUGHA_OK) {
-        REQUIRE(status == LUGHA_INVALID_ARGUMENT || (chosen.fault != NULL_POINTER && chosen.fault != NULL_ITEM && chosen.fault != BAD_SIZE));
+        REQUIRE(status == LUGHA_INVALID_ARGUMENT ||
+                (chosen.fault != NULL_POINTER && chosen.fault != NULL_ITEM && chosen.fault != BAD_SIZE));
         REQUIRE(status == LUGHA_CANCELLED || chosen.fault != CANCELLATION);
         REQUIRE(status == LUGHA_CALLBACK_FAILED || chosen.fault != FAILURE);
     }
@@ -278,7 +285,7 @@ bool strike(const export *called, world *w, plan chosen, long target, const outc
 
 long sweep(world *w, plan chosen) {
     long count = 0;
-    for (const export *called = exports; called < exports + export_count; called++) {
+    for (const exported *called = exports; called < exports + export_count; called++) {
         if (!is_tried(called, w)) {
             continue;
         }

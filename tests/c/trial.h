@@ -1,5 +1,5 @@
-// One call of an export, perhaps with one fault. exports.c has a right call of each export, with its arguments marked by
-// the faults that can strike them. A sweep repeats the call, and lets a kind of fault strike each mark in turn.
+// One call of an export, perhaps with one fault. exports.c has a right call of each export, with its arguments marked
+// by the faults that can strike them. A sweep repeats the call, and lets a kind of fault strike each mark in turn.
 
 #ifndef TRIAL_H
 #define TRIAL_H
@@ -42,12 +42,16 @@ typedef struct {
     int lane;
 } plan;
 
-#define OPTIONS_OF(X) X(alphabet) X(bridge) X(classes) X(decoder) X(estimate) X(layout) X(open) X(prune) X(rescorer) X(scorer) X(session) X(topics) X(transcriber) X(translator)
+// clang-format off
+#define OPTIONS_OF(X) \
+    X(alphabet) X(bridge) X(classes) X(decoder) X(estimate) X(layout) X(open) X(prune) X(rescorer) X(scorer) \
+    X(session) X(topics) X(transcriber) X(translator)
+// clang-format on
 
-typedef struct export export;
+typedef struct exported exported;
 
 typedef struct {
-    const export *called;
+    const exported *called;
     world *w;
     plan plan;
     // The fault strikes at mark or callback number `target`. `marks` counts those that it could have struck.
@@ -82,7 +86,7 @@ typedef struct {
     } out;
 } trial;
 
-struct export {
+struct exported {
     const char *name;
     // NULL if every build can make the call.
     bool (*is_built)(void);
@@ -91,11 +95,11 @@ struct export {
     bool has_status;
 };
 
-extern export exports[];
+extern exported exports[];
 extern size_t export_count;
-void add_export(export one);
+void add_export(exported one);
 // Whether this build can make the call. With Whisper, which is slow, only transcription is tried.
-bool is_tried(const export *one, const world *w);
+bool is_tried(const exported *one, const world *w);
 
 // Whether the fault strikes here, and if so notes what must come of it.
 bool strikes(trial *t, fault kind, verdict expected);
@@ -121,18 +125,18 @@ typedef struct {
 } outcome;
 
 // A trial is begun, called once or more, and ended. A `target` below 0 is never struck.
-void begin_trial(trial *t, const export *called, world *w, handles *own, plan chosen, long target);
+void begin_trial(trial *t, const exported *called, world *w, handles *own, plan chosen, long target);
 // A call that fails must leave no handle and no file.
 lugha_status call_trial(trial *t);
 // Takes streams back to where they stood before the call, since they keep what it gave them before it failed.
 void rewind_trial(trial *t);
 outcome end_trial(trial *t, lugha_status status);
-outcome run_trial(const export *called, world *w, plan chosen);
+outcome run_trial(const exported *called, world *w, plan chosen);
 void fail_trial(const trial *t, const char *what);
 
 // Strikes mark number `target`, and says whether there was one. Given the `right` outcome, the same handles must then
 // give that, if need be when they are called again.
-bool strike(const export *called, world *w, plan chosen, long target, const outcome *right);
+bool strike(const exported *called, world *w, plan chosen, long target, const outcome *right);
 // Strikes each mark of each export, and returns the number of strikes.
 long sweep(world *w, plan chosen);
 

@@ -33,7 +33,8 @@ static loaded load(const char *path) {
 
 // Half a second of the samples, in a file of 16-bit mono at 16 kHz.
 static void write_sound(const char *path) {
-    static char file[44 + 16000] = "RIFF\xa4\x3e\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x80\x3e\0\0\0\x7d\0\0\2\0\x10\0data\x80\x3e\0\0";
+    static char file[44 + 16000] =
+        "RIFF\xa4\x3e\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x80\x3e\0\0\0\x7d\0\0\2\0\x10\0data\x80\x3e\0\0";
     memcpy(file + 44, given.samples, sizeof file - 44);
     write_file(path, file, sizeof file);
 }
@@ -95,7 +96,8 @@ static int start(void *w, bool sentence_start, const lugha_token *source, size_t
     return code;
 }
 
-static int advance(void *w, const lugha_host_state *from, const lugha_token *tokens, size_t count, lugha_host_state *next) {
+static int advance(void *w, const lugha_host_state *from, const lugha_token *tokens, size_t count,
+                   lugha_host_state *next) {
     (void)from;
     int code = code_of(w);
     for (size_t index = 0; index < count; index++) {
@@ -130,12 +132,12 @@ lugha_host_model host_table(world *w) {
 }
 
 // Defines the_TYPE, which makes the shared handle with `function`.
-#define SHARED(type, function, ...) \
-    lugha_##type *the_##type(world *w) { \
-        if (!w->shared.type) { \
-            MUST(function(__VA_ARGS__, &w->shared.type, NULL)); \
-        } \
-        return w->shared.type; \
+#define SHARED(type, function, ...)                                                                                    \
+    lugha_##type *the_##type(world *w) {                                                                               \
+        if (!w->shared.type) {                                                                                         \
+            MUST(function(__VA_ARGS__, &w->shared.type, NULL));                                                        \
+        }                                                                                                              \
+        return w->shared.type;                                                                                         \
     }
 
 SHARED(model, lugha_model_open, "given-lm.lugha", NULL, NULL)
@@ -339,7 +341,8 @@ void add_work(digest *sum, world *w, const handles *all) {
         add_outcome(sum, lugha_stream_finish(all->stream, &found.result, NULL), &found);
     }
     if (all->translator) {
-        add_outcome(sum, lugha_translator_translate(all->translator, &sentence, NULL, 1, NULL, &found.result, NULL), &found);
+        add_outcome(sum, lugha_translator_translate(all->translator, &sentence, NULL, 1, NULL, &found.result, NULL),
+                    &found);
     }
     if (all->speech_model) {
         add_outcome(sum, transcribe_with(all->speech_model, &found.transcript), &found);

@@ -5,7 +5,11 @@
 
 #include "harness.h"
 
-#define HANDLES(X) X(alphabet) X(cancellation) X(decoder) X(emissions) X(error) X(lexicon) X(live) X(model) X(ngram) X(rescorer) X(result) X(scorer) X(session) X(speech_model) X(stream) X(topics) X(transcriber) X(transcript) X(translator)
+// clang-format off
+#define HANDLES(X) \
+    X(alphabet) X(cancellation) X(decoder) X(emissions) X(error) X(lexicon) X(live) X(model) X(ngram) X(rescorer) \
+    X(result) X(scorer) X(session) X(speech_model) X(stream) X(topics) X(transcriber) X(transcript) X(translator)
+// clang-format on
 
 // At most one handle of each type.
 typedef struct {

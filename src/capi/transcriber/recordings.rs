@@ -1,6 +1,7 @@
 //! Transcribing whole recordings.
 
 use std::ffi::{c_char, c_void};
+use std::path::PathBuf;
 use std::ptr::null_mut;
 
 #[cfg(all(feature = "audio", feature = "neural"))]
@@ -166,7 +167,7 @@ pub unsafe extern "C" fn lugha_transcriber_tune(
         guard::call(error, || {
             let (paths, watch) = (file_paths(paths, count)?, Watch::new(monitor)?);
             let examples: Vec<_> =
-                paths.iter().map(AsRef::as_ref).zip(texts(references, count, "references")?).collect();
+                paths.iter().map(PathBuf::as_path).zip(texts(references, count, "references")?).collect();
             with_speech!({
                 let mut inner = required(transcriber, "transcriber")?.inner.enter()?;
                 let found =
