@@ -76,7 +76,7 @@ fn packed_bytes_are_those_of_the_file_format() {
             .unwrap();
         xxhash_rust::xxh3::xxh3_64(container.section("w").unwrap())
     });
-    assert_eq!(sums, [7_211_094_550_394_464_880, 15_486_913_482_583_206_036]);
+    assert_eq!(sums, [7_211_094_550_394_464_880, 12_526_826_473_747_546_810]);
 }
 
 #[test]

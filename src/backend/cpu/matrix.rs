@@ -9,7 +9,7 @@
 
 use std::sync::Arc;
 
-use super::kernels::quantise::{rotate_and_round, rotate_back};
+use super::kernels::quantise::{Limit, rotate_and_round, rotate_back};
 use super::kernels::tile::{DEPTH_STEP, PANEL, QUAD, ZERO_POINT};
 use super::kernels::{Isa, LANES};
 use crate::backend::Weights;
@@ -206,7 +206,7 @@ fn pack_int8(weights: &Weights, packed: &mut [f32]) -> Result<()> {
             return Err(Error::bad_input(format!("row {index} of the matrix holds a non-finite weight")));
         }
         row.iter_mut().zip(&common).for_each(|(x, common)| *x -= shift * common);
-        (scales[index], shifts[index]) = (rotate_and_round(isa, &mut row, false, &mut bytes).0, shift);
+        (scales[index], shifts[index]) = (rotate_and_round(isa, &mut row, Limit::Weights, &mut bytes).0, shift);
         for (line, quad) in lines[index / PANEL * depth / QUAD..].iter_mut().zip(bytes.as_chunks::<QUAD>().0) {
             line[index % PANEL] = quad.map(|byte| (i32::from(byte) + ZERO_POINT) as u8);
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::kernels::Isa;
-use super::kernels::quantise::{balance, rotate_and_round};
+use super::kernels::quantise::balance;
 use super::kernels::tile::{self, Epilogue, Floats, Integers, PANEL, Scales, TILE_COLUMNS, TILE_ROWS, Tile};
 use super::matrix::{Int8, Panels};
 use super::memory::{Grid, Stretch};
@@ -37,7 +37,7 @@ impl Rounded {
     /// Makes room for `rows` of `depth`.
     fn rows(&mut self, rows: usize, depth: usize) -> Result<impl ExactSizeIterator<Item = Row<'_>>> {
         // An odd number of cache lines, so that the rows of a tile fall in different cache sets.
-        self.stride = depth | 64;
+        self.stride = tile::input_len(depth).next_multiple_of(64) | 64;
         let bytes = self.bytes.reuse(rows.next_multiple_of(16) * self.stride)?.chunks_mut(self.stride);
         let numbers = self.scales.reuse(rows)?.iter_mut().zip(self.shifts.reuse(rows)?).zip(self.totals.reuse(rows)?);
         Ok(bytes.zip(numbers).map(|(bytes, ((scale, shift), total))| Row { bytes, scale, shift, total }))
@@ -48,8 +48,7 @@ impl Row<'_> {
     fn round(&mut self, isa: Isa, matrix: &Int8, input: &[f32], floats: &mut Stretch<f32>) -> Result<()> {
         let balanced = floats.reuse(matrix.depth)?;
         *self.shift = balance(isa, input, &matrix.factors, &matrix.direction, balanced);
-        let bytes = &mut self.bytes[..matrix.depth];
-        (*self.scale, *self.total) = rotate_and_round(isa, balanced, isa.limits_pairs(), bytes);
+        (*self.scale, *self.total) = tile::round_input(isa, balanced, self.bytes);
         Ok(())
     }
 }
@@ -152,7 +151,14 @@ impl<'a> Product<'a> {
                     Panels::Int8(matrix) => {
                         let (Rounded { bytes, stride, scales, shifts, totals }, depth) = (self.rounded, matrix.depth);
                         let (inputs, weights) = (&bytes[top * stride..], &matrix.panels[panels(depth)]);
-                        let job = Integers { inputs, stride: *stride, totals: &totals[rows], weights, depth };
+                        let job = Integers {
+                            inputs,
+                            stride: *stride,
+                            totals: &totals[rows],
+                            weights,
+                            depth,
+                            is_bounded: true,
+                        };
                         tile::multiply_integers(self.isa, &job, tile);
                         Some(Scales {
                             row_scales: &scales[top..],

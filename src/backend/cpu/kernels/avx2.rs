@@ -4,6 +4,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::lanes::{LANES, Lanes, prefetch};
+use super::quantise::STRETCH;
 use super::tile::{Integers, PANEL, QUAD, Sums, ZERO_POINT};
 
 /// Lines of a panel in one turn of the innermost loop.
@@ -206,6 +207,88 @@ unsafe fn block<const R: usize, const VNNI: bool>(job: &Integers<'_>, row: usize
                             _mm256_add_epi32(sums[r][half], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
                         };
                     }
+                }
+            }
+        }
+        for r in 0..R {
+            let sums = Vector([_mm256_castsi256_ps(sums[r][0]), _mm256_castsi256_ps(sums[r][1])]);
+            sums.store(&mut tile[row + r][panel * PANEL..][..PANEL]);
+        }
+    }
+}
+
+/// After the `depth` inputs in `row`, writes for each half of each [`STRETCH`] what takes the weights' zero point out of its
+/// sum, modulo 2^16.
+#[target_feature(enable = "avx2")]
+pub fn append_offsets(row: &mut [i8], depth: usize) {
+    let (inputs, offsets) = row.split_at_mut(depth);
+    for (stretch, offsets) in inputs.as_chunks::<STRETCH>().0.iter().zip(offsets.as_chunks_mut::<4>().0) {
+        // SAFETY: the load is of one stretch.
+        let pairs = _mm256_maddubs_epi16(_mm256_set1_epi8(1), unsafe { _mm256_loadu_si256(stretch.as_ptr().cast()) });
+        let sums = _mm_add_epi16(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256::<1>(pairs));
+        let sums = _mm_add_epi16(sums, _mm_shuffle_epi32::<0b01_00_11_10>(sums));
+        let sums = _mm_add_epi16(sums, _mm_shuffle_epi32::<0b10_11_00_01>(sums));
+        let products = _mm_mullo_epi16(sums, _mm_set1_epi16(-ZERO_POINT as i16));
+        *offsets = _mm_cvtsi128_si32(products).to_le_bytes().map(u8::cast_signed);
+    }
+}
+
+/// As [`multiply`], for a bounded job. Its sums over a stretch fit in sixteen bits, so they are widened an eighth as often.
+#[target_feature(enable = "avx2")]
+pub unsafe fn multiply_bounded(job: &Integers<'_>, tile: &mut Sums) {
+    for panel in 0..job.panels() {
+        // SAFETY: the rows and the panel are within the checked job.
+        for_row_blocks!(job.rows(), 4, |row, R| unsafe { bounded_block::<R>(job, row, panel, tile) });
+    }
+}
+
+/// `value`, at a point that the compiler cannot move sums across. It would reorder them until they no longer fit in registers.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pinned(mut value: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {} */", inout(ymm_reg) value, options(nomem, nostack, preserves_flags)) };
+    value
+}
+
+/// As [`block`].
+#[inline(always)]
+unsafe fn bounded_block<const R: usize>(job: &Integers<'_>, row: usize, panel: usize, tile: &mut Sums) {
+    let (panel_len, stride) = (job.depth * PANEL, job.stride);
+    let (inputs, weights) = (job.inputs[row * stride..].as_ptr(), job.weights[panel * panel_len..].as_ptr());
+    // SAFETY: all reads lie in the panel and the job's rows, and the caller has the instruction set.
+    unsafe {
+        let mut sums = [[_mm256_setzero_si256(); 2]; R];
+        for stretch in 0..job.depth / STRETCH {
+            let mut shorts = [[_mm256_setzero_si256(); 2]; R];
+            for r in 0..R {
+                let offsets = inputs.add(r * stride + job.depth).cast::<i32>();
+                shorts[r] = [_mm256_set1_epi32(offsets.add(stretch).read_unaligned()); 2];
+            }
+            let (inputs, lines) = (inputs.add(stretch * STRETCH), weights.add(stretch * STRETCH * PANEL));
+            if row == 0 {
+                for quad in 0..STRETCH / QUAD {
+                    prefetch(lines.wrapping_add(panel_len + quad * QUAD * PANEL));
+                }
+            }
+            // Written out, since the compiler would not unroll a loop this long.
+            macro_rules! quads {
+                ($($quad:literal)*) => {$(
+                    let line = lines.cast::<[__m256i; 2]>().add($quad).read_unaligned();
+                    for r in 0..R {
+                        let four = _mm256_set1_epi32(inputs.add(r * stride).cast::<i32>().add($quad).read_unaligned());
+                        for half in 0..2 {
+                            let pairs = _mm256_maddubs_epi16(line[half], four);
+                            shorts[r][half] = pinned(_mm256_add_epi16(shorts[r][half], pairs));
+                        }
+                    }
+                )*};
+            }
+            quads!(0 1 2 3 4 5 6 7);
+            for r in 0..R {
+                for half in 0..2 {
+                    let whole = _mm256_madd_epi16(shorts[r][half], _mm256_set1_epi16(1));
+                    sums[r][half] = _mm256_add_epi32(sums[r][half], whole);
                 }
             }
         }

@@ -8,6 +8,25 @@ use super::lanes::{LANES, Lanes};
 /// The longest Hadamard transform. Longer rows are cut into windows.
 const WINDOW: usize = 512;
 
+/// The columns over which a bounded product is summed in sixteen bits. They make two *halves*: the first two of every
+/// four columns, and the others.
+pub const STRETCH: usize = 32;
+/// The greatest Euclidean length of a half of rounded weights, and of inputs. Their product bounds the sum, by Cauchy and
+/// Schwarz, and fits in an `i16`. A Gaussian row's longest half is about this long anyway.
+pub const HALF_LENGTHS: [f32; 2] = [218.0, 150.0];
+
+/// What rounded numbers keep to, besides ±127. Each limit can make the step coarser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    None,
+    /// The length of a half of weights.
+    Weights,
+    /// The sum of each even number and the next lies within ±128.
+    Pairs,
+    /// That, and the length of a half of inputs.
+    Inputs,
+}
+
 /// Fixed random signs, without which a row of equal numbers would become one spike. They are part of the file format.
 static SIGNS: [f32; WINDOW] = {
     let (mut signs, mut state, mut i) = ([1.0; WINDOW], 1u32, 0);
@@ -86,11 +105,12 @@ fn windows(len: usize) -> impl DoubleEndedIterator<Item = std::ops::Range<usize>
 
 kernel! {
     /// Rotates `row`, whose length is a multiple of 64, and rounds it to `out`. Returns the step and the sum of
-    /// `out`. With `limit_pairs` the step is coarser; see [`super::Isa::limits_pairs`]. The instruction set changes nothing.
-    pub fn rotate_and_round<V>(row: &mut [f32], limit_pairs: bool, out: &mut [i8]) -> (f32, i32) {
+    /// `out`. The instruction set changes nothing.
+    pub fn rotate_and_round<V>(row: &mut [f32], limit: Limit, out: &mut [i8]) -> (f32, i32) {
         for window in windows(row.len()) {
             hadamard::<V>(&mut row[window], &SIGNS);
         }
+        let limit_pairs = matches!(limit, Limit::Pairs | Limit::Inputs);
         // The floor keeps the reciprocal finite for a row of zeros.
         let (mut highs, mut lows) = ([V::splat(1e-30); 2], [V::splat(0.0); 2]);
         let fours = row.as_chunks::<LANES>().0.as_chunks::<4>().0;
@@ -102,7 +122,20 @@ kernel! {
                 (highs[i % 2], lows[i % 2]) = (high.max(highs[i % 2]), low.min(lows[i % 2]));
             }
         }
-        let peak = highs[0].max(highs[1]).max(V::splat(0.0) - lows[0].min(lows[1])).greatest();
+        let mut peak = highs[0].max(highs[1]).max(V::splat(0.0) - lows[0].min(lows[1])).greatest();
+        if let Limit::Weights | Limit::Inputs = limit {
+            let (shrink, mut longest) = (V::splat(1.0 / peak), V::splat(0.0));
+            for &[a, b] in row.as_chunks::<LANES>().0.as_chunks::<{ STRETCH / LANES }>().0 {
+                let (a, b) = (V::from_array(a) * shrink, V::from_array(b) * shrink);
+                let squares = a * a + b * b;
+                let squares = squares + squares.swap::<8>();
+                let squares = squares + squares.swap::<4>();
+                longest = longest.max(squares + squares.swap::<1>());
+            }
+            // Rounding sixteen numbers adds at most two to their length.
+            let most = HALF_LENGTHS[usize::from(limit == Limit::Inputs)] - 2.01;
+            peak *= (127.0 / most * longest.greatest().sqrt()).max(1.0);
+        }
         let factor = V::splat(127.0 / peak);
         for (four, out) in fours.iter().zip(out.as_chunks_mut::<LANES>().0.as_chunks_mut::<4>().0) {
             let mut scaled = [factor; 4];

@@ -6,7 +6,7 @@
 
 use super::Isa;
 use super::lanes::{LANES, Lanes};
-use super::quantise::rotate_and_round;
+use super::quantise::{Limit, rotate_and_round};
 use super::tile::{self, Integers, PANEL, QUAD, STACK_STEP, TILE_COLUMNS, TILE_PANELS, TILE_ROWS, Tile, ZERO_POINT};
 
 /// Keys in one block.
@@ -89,7 +89,7 @@ pub fn pack(isa: Isa, keys: Columns<'_>, values: Columns<'_>, depth: usize, byte
         for key in 0..keys.len {
             row.iter_mut().zip(keys.row(key)).zip(&mean).for_each(|((out, x), mean)| *out = x - mean);
             row[keys.width..depth].fill(0.0);
-            steps[key] = rotate_and_round(isa, &mut row[..depth], false, &mut rounded[..depth]).0;
+            steps[key] = rotate_and_round(isa, &mut row[..depth], Limit::None, &mut rounded[..depth]).0;
             for (line, quad) in
                 lines[key / PANEL * depth / QUAD..].iter_mut().zip(rounded[..depth].as_chunks::<QUAD>().0)
             {
@@ -190,15 +190,23 @@ impl Band {
         for (index, bytes) in self.queries[..queries.len * depth].chunks_exact_mut(depth).enumerate() {
             row.iter_mut().zip(queries.row(index)).for_each(|(out, x)| *out = x * factor);
             row[queries.width..depth].fill(0.0);
-            (self.steps[index], self.query_totals[index]) =
-                rotate_and_round(isa, &mut row[..depth], isa.limits_pairs(), bytes);
+            (self.steps[index], self.query_totals[index]) = rotate_and_round(
+                isa,
+                &mut row[..depth],
+                if isa.limits_pairs() { Limit::Pairs } else { Limit::None },
+                bytes,
+            );
         }
     }
 
     /// Multiplies the queries by the keys of one block.
     fn score(&self, isa: Isa, block: &[u8], depth: usize, tile: &mut Tile) {
         let (totals, weights) = (&self.query_totals[..self.rows], &block[..BLOCK * depth]);
-        tile::multiply_integers(isa, &Integers { inputs: &self.queries, stride: depth, totals, weights, depth }, tile);
+        tile::multiply_integers(
+            isa,
+            &Integers { inputs: &self.queries, stride: depth, totals, weights, depth, is_bounded: false },
+            tile,
+        );
     }
 
     /// Writes each query's weighted mean of the values of `head` to its row of `out`.
@@ -212,7 +220,14 @@ impl Band {
             self.score(isa, bytes, depth, tile);
             weigh(isa, self, tile, numbers, &MASKS[BLOCK - BLOCK.min(head.len - first)..], offset);
             let (inputs, totals) = (self.weights.as_flattened(), &self.weight_totals[..self.rows]);
-            let job = Integers { inputs, stride: BLOCK, totals, weights: &bytes[BLOCK * depth..], depth: BLOCK };
+            let job = Integers {
+                inputs,
+                stride: BLOCK,
+                totals,
+                weights: &bytes[BLOCK * depth..],
+                depth: BLOCK,
+                is_bounded: false,
+            };
             tile::multiply_integers(isa, &job, tile);
             absorb(isa, self, tile, &numbers[BLOCK..], offset);
         }

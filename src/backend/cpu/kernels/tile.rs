@@ -7,6 +7,7 @@
 use super::Isa;
 use super::isa::Kind;
 use super::lanes::{LANES, Lanes, prefetch, prefetch_to_write};
+use super::quantise::{Limit, STRETCH, rotate_and_round};
 use super::rows::{activate, rough_gelu};
 use crate::backend::Activation;
 
@@ -59,6 +60,8 @@ pub struct Integers<'a> {
     /// Whole panels.
     pub weights: &'a [u8],
     pub depth: usize,
+    /// Whether the weights keep to [`Limit::Weights`], and [`round_input`] wrote the inputs.
+    pub is_bounded: bool,
 }
 
 impl Integers<'_> {
@@ -73,12 +76,30 @@ impl Integers<'_> {
     }
 }
 
+/// The bytes that [`round_input`] may write for a row of `depth`.
+pub fn input_len(depth: usize) -> usize {
+    depth + depth / STRETCH * size_of::<[i16; 2]>()
+}
+
+/// Rotates and rounds `row` as the input of a bounded product. Returns the step, and the sum of the rounded numbers.
+pub fn round_input(isa: Isa, row: &mut [f32], out: &mut [i8]) -> (f32, i32) {
+    let limit = if isa.limits_pairs() { Limit::Inputs } else { Limit::None };
+    let rounded = rotate_and_round(isa, row, limit, &mut out[..row.len()]);
+    #[cfg(target_arch = "x86_64")]
+    if isa.kind() == Kind::Avx2 {
+        // SAFETY: an `Isa` exists only if the processor has it.
+        unsafe { super::avx2::append_offsets(out, row.len()) };
+    }
+    rounded
+}
+
 /// Writes the exact products of inputs and weights. Panels beyond the tile's width are stacked: each four start
 /// below the four before, at the next multiple of [`STACK_STEP`] rows.
 pub fn multiply_integers(isa: Isa, job: &Integers<'_>, tile: &mut Tile) {
     let height = job.rows().next_multiple_of(STACK_STEP);
     assert!(job.panels().div_ceil(TILE_PANELS) * height <= TILE_ROWS && job.depth.is_multiple_of(DEPTH_STEP));
-    assert!(job.depth <= job.stride && job.rows() * job.stride <= job.inputs.len());
+    let len = if job.is_bounded { input_len(job.depth) } else { job.depth };
+    assert!(len <= job.stride && job.rows() * job.stride <= job.inputs.len());
     #[cfg(target_arch = "x86_64")]
     if isa.kind() == Kind::Amx && super::amx::suits(job) {
         // SAFETY: the sizes have just been checked, and an `Isa` exists only if the processor has it.
@@ -96,6 +117,8 @@ fn multiply_level(isa: Isa, job: &Integers<'_>, tile: &mut Sums) {
     unsafe {
         match isa.kind() {
             Kind::Scalar => super::scalar::multiply(job, tile),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 if job.is_bounded => super::avx2::multiply_bounded(job, tile),
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2 => super::avx2::multiply(job, tile),
             #[cfg(target_arch = "x86_64")]

@@ -1,7 +1,7 @@
 //! Each kernel on each instruction set against a naive twin, at awkward sizes and extreme values.
 
 use super::attend::{Entries, Head, Layout, SLOT_GROUP, TOGETHER, attend};
-use super::quantise::{balance, rotate_and_round, rotate_back};
+use super::quantise::{HALF_LENGTHS, Limit, balance, rotate_and_round, rotate_back};
 use super::rows::{add_log_probabilities, ceiling, gate, mass, normalise, turn};
 use super::tile::{self, Epilogue, Floats, Integers, PANEL, QUAD, STACK_STEP, Scales, TILE_ROWS, Tile};
 use super::{Isa, LANES, request_amx};
@@ -42,6 +42,51 @@ fn the_fastest_instruction_set_is_the_expected_one() {
     }
 }
 
+fn in_panels(plain: &[i8], depth: usize) -> Vec<u8> {
+    let mut weights = vec![0; plain.len()];
+    for (index, &weight) in plain.iter().enumerate() {
+        let (output, k) = (index / depth, index % depth);
+        let line = output / PANEL * depth / QUAD + k / QUAD;
+        weights[(line * PANEL + output % PANEL) * QUAD + k % QUAD] = (i16::from(weight) + 128) as u8;
+    }
+    weights
+}
+
+/// The worst case is an input that lies along a row of weights, so the same rows serve as both.
+#[test]
+fn bounded_products_are_exact() {
+    assert!(HALF_LENGTHS[0] * HALF_LENGTHS[1] <= f32::from(i16::MAX));
+    for (isa, (rows, depth)) in isas().flat_map(|isa| [(1, 64), (2, 576), (7, 128), (16, 2048)].map(|size| (isa, size)))
+    {
+        let row = |index: usize| {
+            let mut rotated = noise(depth, 1.0, index / 4);
+            match index % 4 {
+                0 => rotated.fill(1.0),
+                1 => rotated.iter_mut().for_each(|x| *x = x.signum()),
+                2 => rotated.iter_mut().for_each(|x| *x = -x.signum() * 1e30),
+                _ => {}
+            }
+            rotate_back(isa, &mut rotated);
+            rotated
+        };
+        let stride = tile::input_len(depth);
+        let (mut plain, mut inputs) = (vec![0; PANEL * depth], vec![0; 16 * stride]);
+        for (index, weights) in plain.chunks_mut(depth).enumerate() {
+            rotate_and_round(isa, &mut row(index), Limit::Weights, weights);
+        }
+        let round = |(index, bytes)| tile::round_input(isa, &mut row(index), bytes).1;
+        let totals: Vec<i32> = inputs.chunks_mut(stride).take(rows).enumerate().map(round).collect();
+        let (weights, mut tile) = (&in_panels(&plain, depth), Box::<Tile>::default());
+        let job = Integers { inputs: &inputs, stride, totals: &totals, weights, depth, is_bounded: true };
+        tile::multiply_integers(isa, &job, &mut tile);
+        for (input, sums) in inputs.chunks(stride).take(rows).zip(&tile.0) {
+            let exact = |weights: &[i8]| weights.iter().zip(input).map(|(&w, &x)| i32::from(w) * i32::from(x)).sum();
+            let expected: Vec<i32> = plain.chunks(depth).map(exact).collect();
+            assert_eq!(sums.map(|sum| sum.to_bits() as i32)[..PANEL], expected, "{rows} rows of {depth}");
+        }
+    }
+}
+
 #[test]
 fn integer_products_are_exact() {
     let shapes = (1..=7).map(|rows| (rows, 4, 64)).chain([(5, 1, 192), (16, 4, 128), (17, 3, 64), (33, 4, 64)]);
@@ -63,12 +108,7 @@ fn integer_products_are_exact() {
                 }
             }
             let plain = fill(panels * PANEL * depth, 2, extreme.map(|pair| pair.1));
-            let mut weights = vec![0; plain.len()];
-            for (index, &weight) in plain.iter().enumerate() {
-                let (output, k) = (index / depth, index % depth);
-                let line = output / PANEL * depth / QUAD + k / QUAD;
-                weights[(line * PANEL + output % PANEL) * QUAD + k % QUAD] = (i16::from(weight) + 128) as u8;
-            }
+            let weights = in_panels(&plain, depth);
             let input_rows = || inputs.chunks(stride).take(rows).map(|row| row[..depth].iter().map(|&x| i32::from(x)));
             let totals: Vec<i32> = input_rows().map(Iterator::sum).collect();
             let expected: Vec<Vec<i32>> = input_rows()
@@ -76,7 +116,8 @@ fn integer_products_are_exact() {
                     plain.chunks(depth).map(|w| row.clone().zip(w).map(|(x, &w)| x * i32::from(w)).sum()).collect()
                 })
                 .collect();
-            let job = Integers { inputs: &inputs, stride, totals: &totals, weights: &weights, depth };
+            let job =
+                Integers { inputs: &inputs, stride, totals: &totals, weights: &weights, depth, is_bounded: false };
             *tile = Tile::default();
             tile::multiply_integers(isa, &job, &mut tile);
             for (row, expected) in expected.iter().enumerate() {
@@ -234,9 +275,9 @@ fn rounding_spreads_outliers_and_can_be_undone() {
             let mut first = None;
             for isa in isas() {
                 let (mut rotated, mut bytes) = (row.clone(), vec![0; len]);
-                rotate_and_round(isa, &mut row.clone(), true, &mut bytes);
+                rotate_and_round(isa, &mut row.clone(), Limit::Pairs, &mut bytes);
                 assert!(bytes.chunks(2).all(|pair| (i32::from(pair[0]) + i32::from(pair[1])).abs() <= 128));
-                let (step, total) = rotate_and_round(isa, &mut rotated, false, &mut bytes);
+                let (step, total) = rotate_and_round(isa, &mut rotated, Limit::None, &mut bytes);
                 assert_eq!(total, bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>());
                 assert!(!bytes.contains(&i8::MIN));
                 let (length, mut back) =
@@ -248,6 +289,7 @@ fn rounding_spreads_outliers_and_can_be_undone() {
                 rotate_back(isa, &mut back);
                 let errors: Vec<f32> = back.iter().zip(&row).map(|(a, b)| a - b).collect();
                 assert!(dot(&errors, &errors).sqrt() <= 0.012 * length);
+                let step = rotate_and_round(isa, &mut row.clone(), Limit::Weights, &mut bytes).0;
                 assert_eq!(first.get_or_insert((step, bytes.clone())), &(step, bytes));
             }
         }
