@@ -9,8 +9,8 @@ use crate::text::Token;
 
 /// A batch this short is not worth clearing room for more.
 const SHORT: usize = 16;
-/// The most steps in flight: their lines must stay in the cache until they are read.
-const LONG: usize = 128;
+/// The most steps in flight. They ask for more lines than a processor can wait for at once.
+const LONG: usize = 32;
 
 /// One context's search for one step's token.
 #[derive(Clone, Copy, Default)]
@@ -140,8 +140,8 @@ fn resolve<B: Bucket, const N: usize>(
     tokens: &[Token; N],
     scores: &mut [f32],
     mut note: impl FnMut(usize, &B, u32, bool),
-) -> u128 {
-    const { assert!(N <= u128::BITS as usize) };
+) -> u32 {
+    const { assert!(N <= u32::BITS as usize) };
     // As integers, because x86 compilers choose between floats by branching.
     let scores: &mut [u32] = bytemuck::cast_slice_mut(scores);
     let mut unfinished = 0;

@@ -15,7 +15,7 @@ mod list;
 use std::hint::select_unpredictable;
 
 use super::{MAX_ORDER, State, UNKNOWN};
-use crate::base::{Array, Container, Error, Result};
+use crate::base::{Array, Container, Error, Result, prefetch};
 use crate::text::Token;
 pub use bucket::MAX_WORDS;
 use bucket::{Bucket, Inner, LANES, Leaf, SHAPES, Shape, Span, Word};
@@ -171,6 +171,12 @@ impl Layout {
                     match bucket.lane(word, span.shape.lanes) {
                         Some(lane) => {
                             score = bucket.scores[lane];
+                            // Most long contexts have one bucket of successors, so the next step's line is known now.
+                            if $level + 3 < self.order {
+                                prefetch(&self.inner, bucket.successors[lane]);
+                            } else {
+                                prefetch(&self.leaves, bucket.successors[lane]);
+                            }
                             next.slots[($level + 1) % CONTEXTS] = if_context((index << 2) + lane as u32, bucket.keys[lane]);
                         }
                         None if bucket.has_spilled() => return None,
