@@ -39,6 +39,17 @@ fn open(path: &Path, language: Option<&str>, precision: Precision) -> Arc<Acoust
 }
 
 #[test]
+fn files_of_format_1_keep_their_scores() {
+    for name in ["wav2vec2", "mms"] {
+        let file = crate::common::checkout(&format!("tests/frozen/1/{name}.lugha"));
+        let (model, Expected { cases }) = (open(&file, None, Precision::F32), read_json(&file.with_extension("json")));
+        let case = cases.iter().find(|case| case.language.is_none()).unwrap();
+        let logits = model.runner(1).unwrap().emit(&[&audio(case.samples, case.seed)]).unwrap().remove(0);
+        assert!(logits.len() == case.logits.len() && largest_difference(&logits, &case.logits) < 1e-3, "{name}");
+    }
+}
+
+#[test]
 fn tiny_models_match_transformers_from_folders_and_files() {
     let file = tempfile::tempdir().unwrap();
     let file = file.path().join("model.lugha");

@@ -97,6 +97,12 @@ fn check(network: &Arc<Network>, cases: &[Case], tolerance: f32) {
 }
 
 #[test]
+fn a_file_of_format_1_keeps_its_scores() {
+    let file = crate::common::checkout("tests/frozen/1/whisper.lugha");
+    check(&open(&file, Precision::F32), &read_json::<Expected>(&file.with_extension("json")).cases, 1e-3);
+}
+
+#[test]
 fn tiny_models_match_transformers_from_folders_and_files() {
     let file = tempfile::tempdir().unwrap();
     let file = file.path().join("model.lugha");
