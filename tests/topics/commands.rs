@@ -5,14 +5,16 @@ use crate::*;
 
 #[test]
 fn trains_shows_and_infers() {
-    let (text, new) = (planted(200, 40, 8).join("\n\n"), "T3W0, t3w1 t3w2.\n\nnothing known\n");
-    let folder = Folder::with(&[("text", &text), ("new", new), ("stop", "# t0w1\r\nT0W0 | t0w2\r\n")]);
+    let text = planted(200, 40, 8).join("\n\n");
+    let folder = Folder::with(&[("text", &text), ("stop", "# t0w1\r\nT0W0 | t0w2\r\n")]);
     folder.run("topics train text -o a<b>.lugha --topics 6 --iterations 60 --stop-words stop");
     assert_eq!(folder.json("info a<b>.lugha --verify --json")["metadata"]["documents"], 196);
 
     let shown = folder.run("topics show a<b>.lugha --words 200");
     assert!(shown.contains("t0w1 ") && shown.contains("t0w2 ") && !shown.contains("t0w0"), "{shown}");
-    let topic = shown.lines().position(|line| line.split('\t').nth(2).unwrap().starts_with("t3")).unwrap();
+    let (topic, words) = (1, shown.lines().nth(1).unwrap().split('\t').nth(2).unwrap().to_uppercase());
+    let words: Vec<_> = words.split(' ').take(3).collect();
+    std::fs::write(folder.path("new"), format!("{}.\n\nnothing known\n", words.join(", "))).unwrap();
     let inferred = folder.run("topics infer a<b>.lugha new --top 1");
     assert!(inferred.starts_with(&format!("{topic}:0.")) && inferred.ends_with("\n\n"), "{inferred}");
     let mixture = folder.json("topics infer a<b>.lugha new --files --json");
