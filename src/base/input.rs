@@ -38,9 +38,16 @@ impl Input {
                 break;
             }
         }
-        let is_short = start.len() < SIGNATURE;
+        // It takes whatever opens with "BZ" for bzip2, and stops after the first of several joined xz streams.
+        let is_plain = start.len() < SIGNATURE
+            || (start.starts_with(b"BZ") && !matches!(start[2..], [b'h', b'1'..=b'9', 0x31 | 0x17]));
+        #[cfg(feature = "xz-zstd")]
+        if start == b"\xfd7zXZ" {
+            let streams = liblzma::read::XzDecoder::new_multi_decoder(io::Cursor::new(start).chain(reader));
+            return Ok(Self { name, reader: Box::new(streams) });
+        }
         let reader = Box::new(io::Cursor::new(start).chain(reader));
-        if is_short {
+        if is_plain {
             return Ok(Self { name, reader });
         }
         match niffler::send::get_reader(reader) {

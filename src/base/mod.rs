@@ -27,7 +27,7 @@ pub use self::{
     error::try_reserve,
     input::without_compression,
     mapping::{Array, keep_freed_memory},
-    output::{write_atomically, write_file, write_text_atomically},
+    output::{Prepared, write_atomically, write_file, write_text_atomically},
     scratch::{available_memory, is_held_in_memory},
     threads::Threads,
 };

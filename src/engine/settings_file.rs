@@ -3,16 +3,19 @@
 use std::path::Path;
 
 use crate::base::{Error, Result, write_file};
-use crate::text::read_to_string;
+use crate::text::read_within;
+
+/// The most MiB in a file.
+const SIZE_LIMIT: usize = 1;
 
 /// Reads `path`. An error names its line.
 pub fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    parse(&read_to_string(path)?, path)
+    parse(&read_within(path, SIZE_LIMIT)?, path)
 }
 
 /// As [`read`], with the values of `base` for what the file leaves out.
 pub fn read_over<T: serde::Serialize + serde::de::DeserializeOwned>(base: &T, path: &Path) -> Result<T> {
-    let (text, mut table) = (read_to_string(path)?, toml::Table::try_from(base).map_err(Error::invalid)?);
+    let (text, mut table) = (read_within(path, SIZE_LIMIT)?, toml::Table::try_from(base).map_err(Error::invalid)?);
     // Only the text itself can say on which line a setting is wrong.
     parse::<T>(&text, path)?;
     table.extend(parse::<toml::Table>(&text, path)?);

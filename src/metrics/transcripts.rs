@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::base::{Error, Monitor, Result};
-use crate::text::{Lines, is_blank};
+use crate::text::{Lines, is_blank, nfc};
 
 const SPACES: [char; 2] = [' ', '\t'];
 /// Plain text of this many lines repeats a first word, or has one that was misrecognised.
@@ -13,6 +13,7 @@ const TOO_MANY_FOR_CHANCE: usize = 20;
 #[derive(Clone, Debug, Default)]
 pub struct Transcripts {
     entries: Vec<(String, String)>,
+    /// By the id in NFC: ids are often names of files, and some systems decompose the accents in those.
     positions: HashMap<String, usize>,
 }
 
@@ -25,7 +26,7 @@ impl Transcripts {
     fn parse(file: &File) -> Result<Self> {
         let mut transcripts = Self::default();
         for (number, id, text) in file.fields() {
-            if transcripts.positions.insert(id.to_owned(), transcripts.entries.len()).is_some() {
+            if transcripts.positions.insert(nfc(id).into(), transcripts.entries.len()).is_some() {
                 let message = format!("the id {id:?} is used twice; each line must be `ID TEXT` with an id of its own");
                 return Err(Error::bad_input(message).at(format_args!("{}:{number}", file.name)));
             }
@@ -36,7 +37,7 @@ impl Transcripts {
 
     /// The text of `id`.
     pub fn get(&self, id: &str) -> Option<&str> {
-        self.positions.get(id).map(|&position| &*self.entries[position].1)
+        self.positions.get(&*nfc(id)).map(|&position| &*self.entries[position].1)
     }
 
     /// Each id and its text, in the file's order.
@@ -91,11 +92,7 @@ struct File {
 
 impl File {
     fn read(mut reader: Lines) -> Result<Self> {
-        let mut lines = Vec::new();
-        while let Some(line) = reader.next_text()? {
-            lines.push(line.to_owned());
-        }
-        Ok(Self { name: reader.name().to_owned(), lines })
+        Ok(Self { name: reader.name().to_owned(), lines: reader.read_all()? })
     }
 
     /// The number, the first field and the rest of each line that is not blank.
@@ -136,7 +133,7 @@ fn find_layout(references: &File, hypotheses: &File, monitor: &Monitor) -> Resul
         )));
     }
     let [wanted, found] =
-        [references, hypotheses].map(|file| file.fields().map(|(_, first, _)| first).collect::<Vec<_>>());
+        [references, hypotheses].map(|file| file.fields().map(|(_, first, _)| nfc(first)).collect::<Vec<_>>());
     let [wanted_set, found_set] = [&wanted, &found].map(|firsts| firsts.iter().collect::<HashSet<_>>());
     let distinct = wanted_set.len() == wanted.len() && found_set.len() == found.len();
     let could_be_ids = distinct && !found.is_empty() && found_set.is_subset(&wanted_set);

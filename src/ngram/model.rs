@@ -76,7 +76,7 @@ impl NgramModel {
         let mut sum = 0.0;
         kenlm.successors(&State::default(), |_, score| sum += f64::from(score).exp());
         let (counts, normalised) = (kenlm.counts.clone(), (sum - 1.0).abs() <= 1e-3);
-        let metadata = Metadata { layout: kenlm.name.into(), bits: None, counts, nfc: false, normalised };
+        let metadata = Metadata { layout: kenlm.name.into(), bits: None, counts, nfc: true, normalised };
         let mut container = Container::new(KIND, &metadata)?;
         container.insert("kenlm", file);
         let vocabulary = kenlm.vocabulary.clone();

@@ -1,6 +1,6 @@
 //! The one reader of users' text. A byte-order mark is obeyed and dropped, and line ends may be LF or CRLF.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
@@ -8,17 +8,33 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use crate::base::{Error, Input, Result, try_reserve};
 
 /// The longest line, in bytes.
-const LINE_LIMIT: u64 = 1 << 30;
+const LINE_LIMIT: usize = 1 << 30;
+/// The most MiB in a file that is read whole.
+const FILE_LIMIT: usize = 256;
 
 fn decoded(input: Input) -> DecodeReaderBytes<Input, Vec<u8>> {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
-/// Reads a whole small text file, such as JSON or TOML.
+/// Reads a whole small text file, such as JSON.
 pub fn read_to_string(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    decoded(Input::open(path)?).read_to_string(&mut text).map_err(|cause| Error::io(path.display(), &cause))?;
-    Ok(text)
+    read_within(path, FILE_LIMIT)
+}
+
+/// Reads a whole text file of at most `mebibytes`.
+pub(crate) fn read_within(path: &Path, mebibytes: usize) -> Result<String> {
+    let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
+    let read = decoded(Input::open(path)?).take(limit as u64 + 1).read_to_end(&mut bytes);
+    if read.map_err(|cause| Error::io(path.display(), &cause))? > limit {
+        let message = format!("the file is larger than the limit of {mebibytes} MiB; is it the one that was meant?");
+        return Err(Error::bad_input(message).at(path.display()));
+    }
+    if as_utf8(&bytes).is_err() {
+        for (number, line) in (1..).zip(bytes.split(|&byte| byte == b'\n')) {
+            as_utf8(line).map_err(|error| error.at(format_args!("{}:{number}", path.display())))?;
+        }
+    }
+    String::from_utf8(bytes).map_err(Error::bad_input)
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {
@@ -69,6 +85,16 @@ impl Lines {
         as_text(without_line_end(&self.line)).map(Some).map_err(|error| error.at(self.place()))
     }
 
+    /// All the lines that are left, as [`Self::next_text`] gives them.
+    pub fn read_all(&mut self) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        while let Some(line) = self.next_text()?.map(str::to_owned) {
+            try_reserve(&mut all, 1).map_err(|error| error.at(self.place()))?;
+            all.push(line);
+        }
+        Ok(all)
+    }
+
     /// The next whole lines: `size` bytes, and on to the end of that line.
     #[doc(hidden)]
     pub fn next_block(&mut self, size: usize) -> Result<Option<Block>> {
@@ -99,26 +125,46 @@ impl Lines {
 
     fn read_line(&mut self) -> Result<bool> {
         self.line.clear();
-        let read = self.reader.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut self.line);
-        let len = read.map_err(|cause| Error::io(&self.name, &cause))?;
-        self.number += u64::from(len > 0);
-        if len as u64 == LINE_LIMIT {
-            return Err(Error::bad_input("the line is longer than the limit of 1 GiB").at(self.place()));
+        self.number += 1;
+        while !self.line.ends_with(b"\n") {
+            let buffer = match self.reader.fill_buf() {
+                Ok([]) => break,
+                Ok(buffer) => buffer,
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                Err(cause) => return Err(Error::io(&self.name, &cause)),
+            };
+            let len = memchr::memchr(b'\n', buffer).map_or(buffer.len(), |end| end + 1);
+            if self.line.len() + len > LINE_LIMIT {
+                return Err(Error::bad_input("the line is longer than the limit of 1 GiB").at(self.place()));
+            }
+            if self.line.try_reserve(len).is_err() {
+                return Err(Error::out_of_memory(2 * self.line.len()).at(self.place()));
+            }
+            self.line.extend_from_slice(&buffer[..len]);
+            self.reader.consume(len);
         }
-        Ok(len > 0)
+        self.number -= u64::from(self.line.is_empty());
+        Ok(!self.line.is_empty())
     }
+}
+
+/// Checks that `bytes` are UTF-8, and not UTF-16 without its mark.
+pub(super) fn as_utf8(bytes: &[u8]) -> Result<&str> {
+    if memchr::memchr(0, bytes).is_some() {
+        return Err(Error::bad_input("this is not text: it has a NUL byte; text must be saved as UTF-8"));
+    }
+    str::from_utf8(bytes).map_err(|cause| {
+        Error::bad_input(format!("byte {} is not UTF-8; save the file as UTF-8", cause.valid_up_to() + 1))
+    })
 }
 
 /// Checks that a line is text.
 fn as_text(line: &[u8]) -> Result<&str> {
-    match (memchr::memchr2(0, b'\r', line).map(|at| line[at]), std::str::from_utf8(line)) {
-        (Some(0), _) => Err(Error::bad_input("this is not text: it has a NUL byte; text must be saved as UTF-8")),
-        (_, Err(cause)) => {
-            Err(Error::bad_input(format!("byte {} is not UTF-8; save the file as UTF-8", cause.valid_up_to() + 1)))
-        }
-        (Some(_), _) => Err(Error::bad_input("a carriage return lies inside the line; end lines with LF or CRLF")),
-        (None, Ok(text)) => Ok(without_byte_order_mark(text)),
+    if let (None, Ok(text)) = (memchr::memchr2(0, b'\r', line), str::from_utf8(line)) {
+        return Ok(without_byte_order_mark(text));
     }
+    as_utf8(line)?;
+    Err(Error::bad_input("a carriage return lies inside the line; end lines with LF or CRLF"))
 }
 
 /// Files joined with `cat` keep their marks, at the starts of lines. One that stands alone may be a listed token.

@@ -36,6 +36,7 @@ pub use self::{
     words::{fields, is_blank, nfc, without_markers},
 };
 
+pub(crate) use lines::read_within;
 #[cfg(feature = "corpus")]
 pub(crate) use script::without_accents;
 pub(crate) use script::{is_letter, is_unspaced};

@@ -20,7 +20,7 @@ pub fn fields(line: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a line has no words.
 pub fn is_blank(line: &[u8]) -> bool {
-    words(line).next().is_none()
+    line.iter().all(|&byte| byte == b' ' || byte == b'\t')
 }
 
 /// `line` without a `<s>` for its first word or a `</s>` for its last, which a subword tokeniser would spell out.

@@ -72,9 +72,12 @@ pub fn is_free(folder: &Path) -> bool {
 }
 
 /// An empty folder beside `file`, which goes when it is dropped. Making one also shows that `file` can be written.
+/// Its name is always the same, so that a run which resumes clears what a killed one left.
 pub fn staging_folder(file: &Path) -> Result<TempDir> {
-    let folder = folder_of(file);
-    TempDir::with_prefix_in(".lugha-", folder).map_err(|cause| Error::io(folder.display(), &cause.kind().into()))
+    let (folder, name) = (folder_of(file), format!(".{}.partial", file.file_name().unwrap_or_default().display()));
+    let _ = fs::remove_dir_all(folder.join(&name));
+    let made = tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(folder);
+    made.map_err(|cause| Error::io(folder.display(), &cause.kind().into()))
 }
 
 impl Export {

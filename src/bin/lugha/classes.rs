@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use lugha::base::{Monitor, write_file};
+use lugha::base::{Monitor, Prepared};
 use lugha::classes::{self, InduceOptions, Network, Text, induce};
 
 use crate::common::{Failure, Terminal, lines_of, or_standard_input, usage};
@@ -108,15 +108,15 @@ impl Induce {
             .into_iter()
             .try_for_each(|path| check_output(path, &["tsv", "classes", "links"], &self.learning.text))?;
         let text = self.learning.read(monitor)?;
-        let classes = match self.links {
-            None => induce(&text, &options, monitor)?,
+        let (classes, links) = match self.links {
+            None => (induce(&text, &options, monitor)?, None),
             Some(path) => {
                 let network = Network::of(&text, &options, monitor)?;
-                network.save(&path)?;
-                network.cluster(&text, &options, monitor)?
+                (network.cluster(&text, &options, monitor)?, Some(network.prepare(&path)?))
             }
         };
         classes.save(&self.output)?;
+        Prepared::commit(links)?;
         monitor.note(format_args!("words: {}; classes: {}", classes.iter().len(), classes.names().len()));
         Ok(())
     }
@@ -162,9 +162,8 @@ impl Graph {
         };
         let graph = network.around(&self.word, options.depth, options.neighbours, monitor)?;
         terminal.clear();
-        for (path, draw) in &outputs {
-            write_file(path, draw(&graph))?;
-        }
+        let files = outputs.iter().map(|(path, draw)| Prepared::of(path, draw(&graph)));
+        Prepared::commit(files.collect::<Result<Vec<_>, _>>()?)?;
         if outputs.is_empty() { Ok(io::stdout().write_all(graph.svg().as_bytes())?) } else { Ok(()) }
     }
 }

@@ -1,9 +1,9 @@
 //! What the subcommands share: inputs, and the options that open a model.
 
 use std::fmt::Display;
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use lugha::Error;
 use lugha::base::{Device, Input, LoadMode, Precision};
@@ -19,9 +19,37 @@ pub fn usage(error: Error) -> Failure {
     Failure::Usage(error.to_string())
 }
 
-/// The lines of `path`; `-` is standard input.
+/// The lines of `path`; `-` is standard input. It must not be the file that results are added to, which would never end.
 pub fn lines_of(path: &Path) -> lugha::Result<Lines> {
-    if path == Path::new("-") { Input::new("standard input", io::stdin()).map(Lines::new) } else { Lines::open(path) }
+    static PRINTED: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| Path::new("/dev/stdout").canonicalize().ok().filter(|file| file.is_file()));
+    let file = if path == "-" { Path::new("/dev/stdin") } else { path };
+    if let Some(printed) = PRINTED.as_ref().filter(|&printed| file.canonicalize().is_ok_and(|file| file == *printed)) {
+        return Err(Error::invalid("this file is both read and printed to").at(printed.display()));
+    }
+    if path == "-" { Input::new("standard input", io::stdin()).map(Lines::new) } else { Lines::open(path) }
+}
+
+/// Standard output. A command that `has_files` to write too goes on when the reader, such as `head`, has gone.
+pub fn standard_output(has_files: bool) -> impl Write {
+    struct Output(bool);
+    impl Output {
+        fn or<T>(&self, outcome: io::Result<T>, unread: T) -> io::Result<T> {
+            outcome.or_else(
+                |cause| if self.0 && cause.kind() == io::ErrorKind::BrokenPipe { Ok(unread) } else { Err(cause) },
+            )
+        }
+    }
+    impl Write for Output {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.or(io::stdout().write(bytes), bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.or(io::stdout().flush(), ())
+        }
+    }
+    BufWriter::new(Output(has_files))
 }
 
 /// `paths`, or standard input if there are none.
@@ -46,7 +74,7 @@ pub fn read_stop_words(paths: &[PathBuf]) -> lugha::Result<Vec<String>> {
     let lists = paths.iter().map(|path| read_to_string(path)).collect::<Result<Vec<_>, _>>()?;
     Ok(lists
         .iter()
-        .flat_map(|list| list.lines())
+        .flat_map(|list| list.split(['\r', '\n']).filter(|line| !line.is_empty()))
         .filter_map(|line| line.split(['#', '|']).next().map(String::from))
         .collect())
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use lugha::base::Precision;
 
 use crate::common::{Failure, Terminal};
+use crate::outputs::check_output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,6 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { model, output, precision, language }: Arguments, terminal: &Terminal) -> Result<(), Failure> {
+    check_output(&output, &["lugha"], [&model])?;
     Ok(lugha::engine::network::convert_language(
         &model,
         language.as_deref(),

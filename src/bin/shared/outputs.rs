@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use lugha::base::Prepared;
+
 use super::terminal::Failure;
 
 /// The folder that `output` goes in.
@@ -15,22 +17,31 @@ fn refuse(output: &Path, why: impl Display) -> Result<(), Failure> {
     Err(Failure::Usage(format!("{} {why}", output.display())))
 }
 
-/// Fails if `output` is one of the `inputs`, or cannot be made.
+/// Whether `file` is named like a part of a network's folder.
+fn is_part_of_network(file: &Path) -> bool {
+    const ENDINGS: &str =
+        ".safetensors .bin .model .spm .index.json config.json tokenizer.json vocab.json added_tokens.json merges.txt";
+    ENDINGS.split(' ').any(|ending| file.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
+}
+
+/// Fails if `output` is one of the `inputs` or a part of one, or cannot be made.
 pub fn check_place(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(), Failure> {
     if output.is_dir() || output == "-" {
         return refuse(output, "is not a file; name one");
     }
-    let Ok(target) = output.canonicalize() else {
-        let folder = folder_of(output);
-        return Ok(folder.metadata().map(drop).map_err(|cause| lugha::Error::io(folder.display(), &cause))?);
-    };
-    let is_target = |input: &Path| input.canonicalize().is_ok_and(|input| input == target);
-    if inputs.into_iter().any(|input| is_target(input.as_ref()))
-        || (target.is_file() && is_target(Path::new("/dev/stdin")))
-    {
-        return refuse(output, "is both read and written; choose another output");
+    if output.exists() && !output.is_file() {
+        return Ok(());
     }
-    Ok(())
+    if let Ok(target) = output.canonicalize() {
+        let folder = folder_of(output).canonicalize().ok().filter(|_| is_part_of_network(output));
+        let is_read = |input: &Path| input.canonicalize().is_ok_and(|input| input == target || Some(input) == folder);
+        if inputs.into_iter().any(|input| is_read(input.as_ref())) || is_read(Path::new("/dev/stdin")) {
+            return refuse(output, "is both read and written; choose another output");
+        }
+    }
+    let folder = folder_of(output);
+    folder.metadata().map_err(|cause| lugha::Error::io(folder.display(), &cause))?;
+    Ok(Prepared::of(output, "").map(drop)?)
 }
 
 /// As [`check_place`]. It also fails if `output` would replace a file whose name has none of the `endings`: that is how

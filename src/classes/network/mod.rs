@@ -14,7 +14,7 @@ pub use graph::Graph;
 
 use super::lists::Lists;
 use super::{Classes, InduceOptions, Method, Text};
-use crate::base::{Error, Monitor, Result, Threads, write_text_atomically};
+use crate::base::{Error, Monitor, Prepared, Result, Threads};
 use crate::text::near::NearWords;
 use crate::text::{Lines, fields, is_blank, nfc};
 
@@ -91,7 +91,13 @@ impl Network {
 
     /// Writes lines of `WORD<TAB>OTHER<TAB>STRENGTH`.
     pub fn save(&self, path: &Path) -> Result<()> {
-        write_text_atomically(path, |out| {
+        Prepared::commit([self.prepare(path)?])
+    }
+
+    /// The file of [`Self::save`], to be named when others are complete too.
+    #[doc(hidden)]
+    pub fn prepare(&self, path: &Path) -> Result<Prepared> {
+        Prepared::text(path, |out| {
             let mut all = (0..self.words.len()).flat_map(|word| self.links[word].iter().map(move |link| (word, link)));
             let written = all.try_for_each(|(word, link)| {
                 writeln!(out, "{}\t{}\t{:e}", self.words[word], self.words[link.to as usize], link.strength)

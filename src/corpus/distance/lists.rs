@@ -5,7 +5,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, without_compression};
 use crate::corpus::Rows;
 use crate::text::near::NearWords;
 use crate::text::{Lines, Table, is_letter, nfc, without_accents};
@@ -145,8 +145,10 @@ impl WordLists {
 
     /// Reads one file for each language, with a line for each concept. A blank line is a missing word.
     pub fn from_files(files: Vec<Lines>) -> Result<Self> {
-        let stem =
-            |lines: &Lines| Path::new(lines.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let stem = |lines: &Lines| {
+            let path = without_compression(Path::new(lines.name()));
+            nfc(&path.file_stem().unwrap_or_default().to_string_lossy()).into_owned()
+        };
         let stems: Vec<String> = files.iter().map(stem).collect();
         let is_alike = (1..stems.len()).any(|at| stems[..at].contains(&stems[at]));
         let mut lists =

@@ -17,6 +17,8 @@ use crate::topics::TopicModel;
 
 /// The most recipes that may lie within one another.
 const DEPTH_LIMIT: usize = 4;
+/// The most files that a recipe and those within it may name, each as often as it is named.
+const FILE_LIMIT: usize = 1000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -177,6 +179,9 @@ pub fn open(path: &Path, options: &OpenOptions) -> Result<Arc<dyn Model>> {
 
 fn add_files(path: &Path, depth: usize, out: &mut Vec<PathBuf>) -> Result<()> {
     out.push(path.into());
+    if out.len() > FILE_LIMIT + 1 {
+        return Err(Error::bad_input(format!("it and its recipes name over {FILE_LIMIT} files")).at(out[0].display()));
+    }
     if is_recipe(path) {
         Recipe::read(path, depth)?.paths().try_for_each(|named| add_files(named, depth + 1, out))?;
     }

@@ -10,7 +10,7 @@ use crate::text::Token;
 use crate::text::alphabet::Alphabet;
 
 /// The widest beam, and the longest n-best list.
-const BEAM_LIMIT: usize = 1 << 20;
+const BEAM_LIMIT: usize = 100_000;
 
 /// How widely to search. Thresholds are natural logarithms, and may be infinite.
 #[derive(Clone, Copy, Debug)]

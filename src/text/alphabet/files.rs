@@ -13,11 +13,7 @@ const SPACES: [char; 2] = [' ', '\t'];
 
 /// The tokens that the file at `path` lists, in the order of their columns.
 pub(super) fn read(path: &Path) -> Result<Vec<String>> {
-    let mut reader = Lines::open(path)?;
-    let mut lines = Vec::new();
-    while let Some(line) = reader.next_text()? {
-        lines.push(line.to_owned());
-    }
+    let lines = Lines::open(path)?.read_all()?;
     // A list may open with the token `[`, `{` or `[PAD]`, but then no quoted string follows at once.
     let start: String = lines.iter().flat_map(|line| line.chars()).filter(|c| !c.is_whitespace()).take(2).collect();
     let names = if matches!(&*start, "{\"" | "[\"" | "[[") {

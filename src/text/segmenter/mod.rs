@@ -29,6 +29,14 @@ const DEFINITION_SECTION: &str = "segmenter.definition";
 /// The size of the largest tokeniser file, in bytes.
 const FILE_LIMIT: u64 = 1 << 28;
 
+/// Fails if `text` is too long to cut into subwords at once, which takes up to 150 bytes for each of its own.
+pub(super) fn check_length(text: &str) -> Result<()> {
+    match text.len() > 8 << 20 {
+        true => Err(Error::bad_input("a subword tokeniser takes up to 8 MiB at a time; put each sentence on a line")),
+        false => Ok(()),
+    }
+}
+
 enum Kind {
     Characters,
     Codes(Codes),
@@ -240,9 +248,9 @@ impl Segmenter {
                 }
                 Ok(())
             }
-            Kind::Codes(codes) => codes.merges().map(|merges| merges.cut(line, &mut take)),
+            Kind::Codes(codes) => check_length(line).and(codes.merges()).map(|merges| merges.cut(line, &mut take)),
             #[cfg(feature = "subwords")]
-            Kind::Subwords(subwords) => subwords.cut(line, &mut take),
+            Kind::Subwords(subwords) => check_length(line).and_then(|()| subwords.cut(line, &mut take)),
         }
     }
 

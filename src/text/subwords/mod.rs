@@ -22,6 +22,7 @@ pub use train::{Method, WordCounts};
 #[doc(hidden)]
 pub use sentencepiece::{Piece, SentencePiece};
 
+use super::segmenter::check_length;
 use super::{Segmenter, Token, Tokenizer, Units, Vocabulary, read_to_string};
 use crate::base::{Bytes, Container, Error, LoadMode, Result};
 
@@ -244,6 +245,7 @@ impl Tokenizer for Subwords {
     }
 
     fn encode(&self, text: &str, out: &mut Vec<Token>) -> Result<()> {
+        check_length(text)?;
         let tokenizer = match self.encoder()? {
             Encoder::SentencePiece(model) => return self.encode_pieces(model, text, out),
             Encoder::Segmenter(_, tokenizer) => return tokenizer.encode(text, out),

@@ -57,10 +57,10 @@ fn matched(folder: &PathBuf, transcripts: &PathBuf) -> Result<Vec<(PathBuf, Stri
     let mut by_id = HashMap::<_, Vec<_>>::new();
     recordings::find(std::slice::from_ref(folder))?
         .into_iter()
-        .for_each(|one| by_id.entry(one.id).or_default().push(one.path));
+        .for_each(|one| by_id.entry(nfc(&one.id).into_owned()).or_default().push(one.path));
     let lines = open(std::slice::from_ref(transcripts))?[0].lines()?;
     let name = lines.name().to_owned();
-    let find = |(id, text): (&str, &str)| match by_id.get(id).map_or(&[][..], Vec::as_slice) {
+    let find = |(id, text): (&str, &str)| match by_id.get(&*nfc(id)).map_or(&[][..], Vec::as_slice) {
         [path] => Ok((path.clone(), text.to_owned())),
         [] => Err(Error::bad_input(format!(
             "{} has no recording called {id:?}; each line must be a file's name without its ending, and then its text",

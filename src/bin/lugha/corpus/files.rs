@@ -1,14 +1,14 @@
 //! The files that the corpus tools read, and those that they write: all whole, or none at all.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use lugha::Error;
-use lugha::base::write_text_atomically;
+use lugha::base::Prepared;
 use lugha::corpus::Rows;
 use lugha::text::is_table_name;
 
-use crate::common::{Failure, check_present, lines_of, or_standard_input};
+use crate::common::{Failure, check_present, lines_of, or_standard_input, standard_output};
 use crate::outputs::{check_distinct, check_place};
 
 #[derive(clap::Args)]
@@ -90,22 +90,24 @@ impl Outputs<'_> {
 
 type Fill<'a> = &'a mut dyn FnMut(&mut Outputs<'_>) -> lugha::Result<()>;
 
-fn open_rest(paths: &[Option<&Path>], open: Outputs<'_>, fill: Fill<'_>) -> lugha::Result<()> {
+/// Opens `paths` beside those that are `open`, has them filled, and gives the complete files.
+fn open_rest(paths: &[Option<&Path>], open: Outputs<'_>, fill: Fill<'_>) -> lugha::Result<Vec<Prepared>> {
     let Some((&path, rest)) = paths.split_first() else {
         let mut open = open;
         fill(&mut open)?;
-        // A full disk shows before any file takes its name.
-        return (0..open.files.len()).try_for_each(|index| open.with(index, |file| file.flush()));
+        return (0..open.files.len()).try_for_each(|index| open.with(index, |file| file.flush())).map(|()| Vec::new());
     };
+    let mut later = Vec::new();
     let go_on = |file: &mut dyn Write| {
         let earlier = open.files.into_iter().map(|(path, file)| (path, file as &mut dyn Write));
         let files = earlier.chain([(path, file as &mut dyn Write)]).collect();
-        open_rest(rest, Outputs { files, closed: open.closed }, fill)
+        open_rest(rest, Outputs { files, closed: open.closed }, fill).map(|files| later = files)
     };
-    match path {
-        Some(path) => write_text_atomically(path, go_on),
-        None => go_on(&mut BufWriter::new(io::stdout().lock())),
-    }
+    let own = match path {
+        Some(path) => Some(Prepared::text(path, go_on)?),
+        None => go_on(&mut standard_output(!rest.is_empty())).map(|()| None)?,
+    };
+    Ok(own.into_iter().chain(later).collect())
 }
 
 /// Has `fill` write to `paths`, or to standard output if there are none, and then to the `extra` file.
@@ -121,5 +123,6 @@ pub fn write_all<T>(
         fill.take().map(|fill| fill(outputs)).transpose().map(|filled| value = filled)
     });
     closed.map_or(Ok(()), Err)?;
-    Ok(outcome.map(|()| value.expect("the files were filled"))?)
+    Prepared::commit(outcome?)?;
+    Ok(value.expect("the files were filled"))
 }

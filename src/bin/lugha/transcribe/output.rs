@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use lugha::Error;
-use lugha::base::write_file;
+use lugha::base::Prepared;
 use lugha::engine::transcribe::{Subtitles, Transcript};
 
 use crate::common::{Failure, Terminal};
@@ -117,13 +117,14 @@ impl OutputArguments {
     }
 
     pub fn write(&self, input: &Input, transcript: &Transcript, terminal: &Terminal) -> Result<(), Failure> {
+        let mut files = Vec::new();
         for format in self.formats() {
             let text = format.render(input, transcript, self.output_dir.is_some());
             match self.output_dir.as_ref().map(|folder| format.path(folder, input)) {
-                Some(path) => write_file(&path, text)?,
+                Some(path) => files.push(Prepared::of(&path, text)?),
                 None => terminal.aside(|| io::stdout().write_all(text.as_bytes()))?,
             }
         }
-        Ok(())
+        Ok(Prepared::commit(files)?)
     }
 }

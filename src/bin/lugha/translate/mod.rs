@@ -3,20 +3,20 @@
 mod arguments;
 mod input;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use lugha::Error;
-use lugha::base::{Monitor, write_file, write_text_atomically};
+use lugha::base::{Monitor, Prepared};
 use lugha::engine::translate::{Encoded, Source, Translation, Translator};
 use lugha::lm::Model;
 
 pub use self::arguments::TranslatorArguments;
 use self::input::{Line, read_ahead};
 use crate::adapt::AdaptArguments;
-use crate::common::{Failure, Terminal};
+use crate::common::{Failure, Terminal, standard_output};
 use crate::outputs::{check_distinct, check_place};
 
 /// Lines are sorted by length within groups of this many batches, which bounds the memory.
@@ -176,15 +176,16 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
     let model = Arc::clone(&models[0]);
     let mut job =
         Job { arguments: &arguments, terminal, translator, model, lines, report: Report::default(), unreadable: 0 };
+    let mut files = Vec::new();
     match &arguments.output {
-        None => job.translate(&mut BufWriter::new(io::stdout().lock()))?,
-        Some(path) => write_text_atomically(path, |out| {
+        None => job.translate(&mut standard_output(arguments.report.is_some()))?,
+        Some(path) => files.push(Prepared::text(path, |out| {
             job.translate(out).map_err(|failure| match failure {
                 Failure::Input(error) => error,
                 Failure::Usage(message) => Error::invalid(message),
                 Failure::Output(cause) => Error::io(path.display(), &cause),
             })
-        })?,
+        })?),
     }
     if job.unreadable > MOST_WARNINGS {
         terminal.monitor().warn(format_args!("{} lines have characters that the model cannot read", job.unreadable));
@@ -194,7 +195,7 @@ pub fn run(arguments: Arguments, terminal: &Terminal) -> Result<(), Failure> {
         terminal.monitor().warn(format_args!("{count} translations stopped at the length limit; --json marks each"));
     }
     if let Some(path) = &arguments.report {
-        write_file(path, format!("{}\n", serde_json::json!(job.report)))?;
+        files.push(Prepared::of(path, format!("{}\n", serde_json::json!(job.report)))?);
     }
-    Ok(())
+    Ok(Prepared::commit(files)?)
 }

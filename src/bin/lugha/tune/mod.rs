@@ -11,14 +11,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use lugha::Error;
-use lugha::base::write_atomically;
 use lugha::metrics::Transcripts;
 
 use crate::common::{Failure, LmArguments, Terminal, lines_of};
 use crate::outputs::check_place;
-
-/// A larger file is not read to see whether it holds settings.
-const LARGEST_SETTINGS: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -53,21 +49,12 @@ impl Tuning {
     /// Finds what would go wrong with the output before the long work starts. Only a file that `read` takes for
     /// settings is ever replaced.
     fn check_output<S>(&self, read: fn(&Path) -> lugha::Result<S>) -> Result<(), Failure> {
-        let (output, old) = (&self.output, self.output.metadata().ok());
-        let is_other = |old: &std::fs::Metadata| {
-            old.is_dir() || (old.is_file() && (old.len() > LARGEST_SETTINGS || read(output).is_err()))
-        };
-        if old.as_ref().is_some_and(is_other) {
+        let output = &self.output;
+        if output.is_dir() || (output.is_file() && read(output).is_err()) {
             let message = format!("{} exists and holds no settings; choose another output", output.display());
             return Err(Failure::Usage(message));
         }
-        check_place(output, [&self.references])?;
-        // A write that is given up shows whether the folder takes files. It would end the input of a pipe's reader.
-        let given_up = Error::invalid("");
-        match old.is_none_or(|old| old.is_file()).then(|| write_atomically(output, |_| Err(given_up.clone()))) {
-            Some(Err(error)) if error.kind() != given_up.kind() => Err(error.into()),
-            _ => Ok(()),
-        }
+        check_place(output, [&self.references])
     }
 
     /// The reference of each of `ids`.

@@ -26,10 +26,7 @@ pub struct Arguments {
 
 /// The lines of a file, less any blank ones at its end.
 fn read(path: &Path) -> lugha::Result<Vec<String>> {
-    let (mut lines, mut all) = (lines_of(path)?, Vec::new());
-    while let Some(line) = lines.next_text()? {
-        all.push(line.to_owned());
-    }
+    let mut all = lines_of(path)?.read_all()?;
     while all.pop_if(|line| line.trim().is_empty()).is_some() {}
     Ok(all)
 }

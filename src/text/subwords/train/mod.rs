@@ -96,7 +96,7 @@ impl WordCounts {
                 {
                     last_words.insert(last.to_owned());
                 }
-                for word in parts(&line, starts_word).filter(|_| !is_blank(line.as_bytes())) {
+                for word in parts(if is_blank(line.as_bytes()) { "" } else { &line }, starts_word) {
                     match counts.get_mut(word) {
                         Some(count) => *count += 1,
                         None => _ = counts.insert(word.into(), 1),
