@@ -1,5 +1,6 @@
 //! Subword tokenisers: Hugging Face's `tokenizer.json`, and SentencePiece models.
 
+#[cfg(feature = "neural")]
 mod added;
 mod export;
 mod json;
@@ -46,7 +47,7 @@ struct Settings {
     format: Format,
     whole_words: bool,
     unknown: Option<Token>,
-    /// See [`Subwords::splitting_controls`].
+    /// Whether a `tokenizer.json` cuts the names of its special tokens as it does any other text.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     splits_controls: bool,
 }
