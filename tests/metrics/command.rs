@@ -58,9 +58,9 @@ fn another_letter_case_is_named_and_can_be_ignored() {
 }
 
 #[test]
-fn another_form_of_accents_is_named() {
-    assert!(String::from_utf8_lossy(&eval(&["chrf"], "caf\u{e9}\n", "cafe\u{301}\n").stderr).contains("NFC"));
-    assert!(eval(&["chrf"], "caf\u{e9}\n", "cafe\n").stderr.is_empty());
+fn another_form_of_accents_is_no_error() {
+    let chrf = |hypothesis| eval(&["chrf"], "caf\u{e9}\n", hypothesis).stdout;
+    assert!(chrf("cafe\u{301}\n").starts_with(b"chrF 100.00") && !chrf("cafe\n").starts_with(b"chrF 100.00"));
 }
 
 #[test]

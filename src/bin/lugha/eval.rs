@@ -117,14 +117,11 @@ fn rewrite(pairs: &mut [Pair], change: fn(&str) -> String) {
     }
 }
 
-/// Like sacreBLEU, BLEU and chrF compare text as it is, so unlike forms of accents are pointed out.
+/// The pairs for BLEU and chrF, with their accents composed. sacreBLEU would count the two forms of one as an error.
 fn translations(files: &Files, terminal: &Terminal) -> Result<Vec<Pair>, Failure> {
     let mut pairs = files.pairs(Some(Layout::Plain), false, terminal)?;
     files.settle_case(&mut pairs, terminal);
-    let composed = |side: fn(&Pair) -> &str| pairs.iter().map(side).all(|line| nfc(line) == line);
-    if composed(|pair| &pair.reference) != composed(|pair| &pair.hypothesis) {
-        terminal.monitor().warn("only one of the files is in Unicode NFC, so accents that look alike may not match");
-    }
+    rewrite(&mut pairs, |line| nfc(line).into_owned());
     Ok(pairs)
 }
 
