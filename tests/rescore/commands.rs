@@ -1,6 +1,6 @@
 //! `lugha rescore` and `lugha tune rescore`.
 
-use crate::common::command::Folder;
+use crate::common::command::{Folder, outcome};
 use crate::common::data;
 use crate::ctc::STORY;
 
@@ -39,6 +39,18 @@ fn translations_stay_on_the_lines_of_their_sources() {
     let output = folder.command("rescore gaps rest gaps").output().unwrap();
     assert_eq!(String::from_utf8(output.stdout).unwrap(), "\ns1\ns2\n\ns4\ns5\n\ns1\ns2\n\ns4\n");
     folder.refuses("rescore far", 1, "--json");
+}
+
+#[test]
+fn only_the_chosen_words_count_towards_the_warning_of_another_language() {
+    let lattice = |paka: u32, cat: u32| format!("one\n0 1 paka 0,{paka},\n0 1 cat 0,{cat},\n1\n\n");
+    let folder = Folder::with(&[("story.txt", STORY), ("sw.lat", &lattice(0, 900)), ("en.lat", &lattice(900, 0))]);
+    folder.run("ngram build story.txt -o lm.lugha");
+    for (file, warns) in [("sw.lat", true), ("en.lat", false)] {
+        let (status, _, messages) =
+            outcome(folder.command(&format!("rescore --lm lm.lugha --n-best 2 {file}")).output());
+        assert!(status == 0 && messages.contains("lacks 1 of the 1 words") == warns, "{file}: {messages}");
+    }
 }
 
 #[test]

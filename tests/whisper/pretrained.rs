@@ -12,8 +12,8 @@ use lugha::lm::Model;
 use lugha::metrics::{Transcripts, normalise, word_errors};
 use lugha::text::Lines;
 
-use crate::common::{checkout, data};
-use crate::random::{lm, transcripts};
+use crate::common::{checkout, data, estimated_lm};
+use crate::random::transcripts;
 
 static TINY: LazyLock<Speech> =
     LazyLock::new(|| open_speech("hf:openai/whisper-tiny".as_ref(), None, &OpenOptions::default()).unwrap());
@@ -48,7 +48,9 @@ fn sounds_that_are_no_speech_give_no_text_even_beside_an_eager_model() {
         (0..160_000).map(|at| 0.2 * note(at)).collect(),
     ];
     let eager = Settings { lm_weights: vec![0.5], ..Settings::default() };
-    for (lms, settings) in [(vec![], Settings::default()), (vec![lm("thank you\nthank you very much")], eager)] {
+    for (lms, settings) in
+        [(vec![], Settings::default()), (vec![estimated_lm("thank you\nthank you very much")], eager)]
+    {
         let texts: Vec<String> = hear(&lms, &settings, &sounds).iter().map(Transcript::text).collect();
         assert_eq!(texts, [""; 5]);
     }
@@ -118,7 +120,7 @@ fn a_lower_case_hot_word_mends_a_name() {
 fn a_lower_case_model_mends_a_word_and_leaves_case_and_punctuation() {
     let sounds = [read(&checkout("examples/data/ferry.flac"))];
     let plain = hear(&[], &Settings::default(), &sounds)[0].text();
-    let model = lm(&std::fs::read_to_string(checkout("examples/data/harbour.txt")).unwrap().to_lowercase());
+    let model = estimated_lm(&std::fs::read_to_string(checkout("examples/data/harbour.txt")).unwrap().to_lowercase());
     assert!(plain.starts_with("The morning fairy") && plain.ends_with('.'), "{plain}");
     assert_eq!(hear(&[model], &Settings::default(), &sounds)[0].text(), plain.replace("fairy", "ferry"));
 }
@@ -153,7 +155,7 @@ fn a_heavy_model_does_not_cut_speech_short_in_a_language_that_whisper_hardly_kno
     let sounds: Vec<_> = files[..3].iter().map(|file| read(file)).collect();
     let swahili = Settings { language: Some("sw".into()), ..Settings::default() };
     let heavy = Settings { lm_weights: vec![1.0], word_bonus: Some(0.0), ..swahili.clone() };
-    let fused = hear(&[lm("na\nkwa\nkama\nna kwa")], &heavy, &sounds);
+    let fused = hear(&[estimated_lm("na\nkwa\nkama\nna kwa")], &heavy, &sounds);
     for (plain, fused) in hear(&[], &swahili, &sounds).iter().zip(fused) {
         assert!(
             plain.text().len() > 10 && 3 * fused.text().len() > 2 * plain.text().len(),

@@ -1,27 +1,17 @@
 //! The recogniser's promises that hold for any weights, on a small model with random ones.
 
-use std::sync::Arc;
-
 use lugha::ErrorKind;
 use lugha::audio::Recording;
-use lugha::base::{Cancellation, Input, Monitor};
+use lugha::base::{Cancellation, Monitor};
 use lugha::engine::OpenOptions;
 use lugha::engine::network::{Speech, open_speech};
 use lugha::engine::transcribe::{Event, Settings, Task, Transcriber, Transcript};
-use lugha::lm::Model;
-use lugha::ngram::{EstimateOptions, estimate};
-use lugha::text::Lines;
 use serde_json::json;
 
-use crate::common::checkout;
+use crate::common::{checkout, estimated_lm};
 
 fn fixture(name: &str) -> Speech {
     open_speech(&checkout("tests/neural/fixtures").join(name), None, &OpenOptions::default()).unwrap()
-}
-
-pub fn lm(text: &str) -> Arc<dyn Model> {
-    let lines = Input::new("text", std::io::Cursor::new(text.to_owned())).map(Lines::new);
-    Arc::new(estimate([lines], &EstimateOptions::default(), &Monitor::default()).unwrap())
 }
 
 pub fn recording(samples: &[f32]) -> lugha::Result<Recording> {
@@ -54,7 +44,7 @@ pub fn transcripts(transcriber: &mut Transcriber, sounds: &[Vec<f32>]) -> Vec<Tr
 fn batches_and_threads_change_nothing_and_words_lie_in_order_within_their_recording() {
     let sounds = [sound(1.3, 1), vec![], sound(0.4, 2), vec![0.0; 40_000], sound(0.001, 3), sound(0.9, 4)];
     for (name, lms) in
-        [("whisper", vec![]), ("whisper-old", vec![]), ("whisper-old", vec![lm("the cat sat\na dog ran")])]
+        [("whisper", vec![]), ("whisper-old", vec![]), ("whisper-old", vec![estimated_lm("the cat sat\na dog ran")])]
     {
         let run = |batch_size, threads| {
             let settings = Settings { batch_size: Some(batch_size), beam: Some(2), ..Settings::default() };

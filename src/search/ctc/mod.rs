@@ -1,6 +1,6 @@
 //! CTC prefix beam search over any [`Scorer`](crate::lm::Scorer).
 //!
-//! A [`Plan`] holds what is fixed and shared; a [`Search`] takes frames as they come. The result
+//! A plan holds what is fixed and shared; a [`Search`] takes frames as they come. The result
 //! depends only on the frames, never on how they are cut into chunks or when results are asked for.
 
 mod beam;
