@@ -35,7 +35,7 @@ class FlashlightLm : public fl::lib::text::LM {
             state->ngram = ngram_->start(!with_nothing);
         } else {
             Context context;
-            context.mid_sentence = with_nothing;
+            context.sentence_start = !with_nothing;
             state->number = scorer_->start(context);
         }
         return state;

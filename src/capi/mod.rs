@@ -8,7 +8,6 @@
 //! comments here call that "the ABI's contract".
 
 #![allow(non_camel_case_types)]
-#![expect(clippy::missing_safety_doc, reason = "all exports share the contract above")]
 
 /// The first expression in a build with networks. Otherwise the second, or else "unsupported".
 macro_rules! with_networks {

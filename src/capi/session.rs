@@ -10,7 +10,6 @@ use super::model::lugha_model;
 use super::monitor::{Watch, lugha_monitor};
 use super::options::{init, read_options};
 use super::topics::lugha_topics;
-use crate::base::Result;
 use crate::engine::adapt::{Adaptation, CacheOptions, HotWords, Session, TopicOptions};
 
 /// What one user's text has shown so far: topics, recent words and a mixture's weights, and their hot words.
@@ -191,10 +190,12 @@ pub unsafe extern "C" fn lugha_session_set_hot_words(
     error: *mut *mut lugha_error,
 ) -> lugha_status {
     // SAFETY: the ABI's contract.
-    let read =
-        || -> Result<_> { HotWords::read(unsafe { lines_in(text, length, "the hot words") }?)?.scaled(weight as f32) };
-    // SAFETY: the ABI's contract.
-    unsafe { lugha_session::call(session, error, |session| Ok(read().map(|words| session.set_hot_words(words))?)) }
+    unsafe {
+        lugha_session::call(session, error, |session| {
+            session.set_hot_words(HotWords::read(lines_in(text, length, "the hot words")?)?.scaled(weight as f32)?);
+            Ok(())
+        })
+    }
 }
 
 /// Forgets all that was observed, and topics that were set. Hot words stay.

@@ -66,7 +66,7 @@ def test_options_reach_the_library(lm, data):
     [
         (lambda lm: lugha.Model("missing.lugha"), FileNotFoundError, "missing.lugha"),
         (lambda lm: lugha.Model.from_bytes(BIGRAMS[:60]), lugha.BadInputError, ""),
-        (lambda lm: lugha.estimate_text("a", ordre=3), TypeError, "there are order"),
+        (lambda lm: lugha.estimate_text("a", ordre=3), TypeError, "there are threads, order"),
         (lambda lm: lugha.estimate_text("a", order=-1), ValueError, "out of range"),
         (lambda lm: lugha.estimate_text("a", layout="tiny"), ValueError, "fast, compact"),
         (lambda lm: lm.score_batch("one string"), TypeError, "not one string"),
