@@ -132,13 +132,9 @@ impl NgramModel {
             Storage::Kenlm(kenlm) => return kenlm.tables(&Threads::new(1)?, monitor),
         };
         let Metadata { nfc: composed, normalised, .. } = self.metadata;
-        Ok(Tables {
-            vocabulary: self.info.vocabulary().clone(),
-            orders,
-            composed,
-            normalised,
-            scratch: Default::default(),
-        })
+        let vocabulary = self.info.vocabulary().clone();
+        let tables = Tables { vocabulary, orders, composed, normalised, scratch: Default::default() };
+        tables.check().map(|()| tables)
     }
 
     /// The same model in `layout`, built with this many `threads`; zero means one for each core.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::base::{ArrayBuilder, Result, Scratch};
+use crate::base::{ArrayBuilder, Error, Result, Scratch};
 use crate::text::{Token, Vocabulary};
 
 /// The n-grams of one order, sorted by their tokens. Values are natural logarithms.
@@ -66,6 +66,19 @@ impl Tables {
     /// How many n-grams a layout's builder may work on at once, at up to 64 bytes each.
     pub fn wave(&self) -> usize {
         (self.scratch.budget() / 4 / 64).min(1 << 22)
+    }
+
+    /// Fails if an n-gram is listed twice or a value is not a number, as only in the tables of a damaged file.
+    pub fn check(&self) -> Result<()> {
+        let has_nan = |table: &Table| table.scores.iter().chain(&*table.backoffs).any(|value| value.is_nan());
+        let has_repeats = |pair: &[Table]| {
+            let words = &pair[1].words[..];
+            pair[0].starts.windows(2).any(|ends| !words[ends[0] as usize..ends[1] as usize].is_sorted_by(|a, b| a < b))
+        };
+        if self.orders.iter().any(has_nan) || self.orders.windows(2).any(has_repeats) {
+            return Err(Error::bad_input("the model file is damaged: it lists an n-gram twice, or without a number"));
+        }
+        Ok(())
     }
 
     /// The index of `ngram` in its order.

@@ -104,7 +104,7 @@ impl Plan {
             let message = format!("the tensor {name} has shape {:?}, but config.json implies {shape:?}", tensor.shape);
             return Err(Error::bad_input(message).at(&self.place));
         }
-        tensor.element().map_err(|error| error.at(format_args!("{}: the tensor {name}", self.place)))?;
+        tensor.check().map_err(|error| error.at(format_args!("{}: the tensor {name}", self.place)))?;
         self.used.insert(name);
         Ok(tensor)
     }

@@ -13,6 +13,9 @@ const TRAINED_LENGTH: usize = 512;
 /// How much longer than the longest source a target may be.
 const TARGET_RATIO: usize = 4;
 
+/// The furthest that biases may depend on the distance, where 128 is usual. Their table has a column for each distance.
+const REACH_LIMIT: usize = 1 << 14;
+
 pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
     let (vocabulary, width) = (config.size("vocab_size")?, config.size("d_model")?);
     let (heads, layers) = (config.size("num_heads")?, config.size("num_layers")?);
@@ -27,6 +30,9 @@ pub fn plan(family: Family, config: &Config, plan: &mut Plan) -> Result<Shape> {
     };
     let tied = config.get_or("tie_word_embeddings", true)?;
     let reach = config.size_or("relative_attention_max_distance", 128)?;
+    if reach > REACH_LIMIT {
+        return Err(config.invalid("relative_attention_max_distance", format_args!("the limit is {REACH_LIMIT}")));
+    }
     let tables = ["shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight", "lm_head.weight"];
     let encoder = StackShape {
         table: plan.table("embedding", &tables[..3 + usize::from(tied)], vocabulary, width)?,

@@ -22,7 +22,16 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    pub fn element(&self) -> Result<Element> {
+    /// Fails unless the numbers can be weights. With a stride of zero, a few bytes could fill any amount of memory.
+    pub fn check(&self) -> Result<()> {
+        self.element()?;
+        if self.shape.iter().copied().fold(1, usize::saturating_mul) > self.extent() {
+            return Err(Error::bad_input("it has more places than stored numbers; save it with .contiguous()"));
+        }
+        Ok(())
+    }
+
+    fn element(&self) -> Result<Element> {
         let unsupported =
             |name| Error::unsupported(format!("its numbers are {name}, not float32, float16 or bfloat16"));
         self.element.clone().map_err(unsupported)
@@ -51,6 +60,7 @@ impl Tensor {
 
     /// The numbers, row by row.
     pub fn to_vec(&self) -> Result<Vec<f32>> {
+        self.check()?;
         if let (&[planes, rows, columns], &[plane, down, across]) = (&self.shape[..], &self.strides[..]) {
             let stored = Self { shape: vec![self.extent()], strides: vec![1], ..self.clone() }.to_vec()?;
             let mut values = try_filled(0.0, planes.saturating_mul(rows).saturating_mul(columns))?;

@@ -1,15 +1,16 @@
 //! Hugging Face's `tokenizer.json`. The `tokenizers` crate encodes; what each token spells is worked out here,
 //! because that crate decodes only whole sequences, to whole characters.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::Value;
-use tokenizers::models::bpe::{BPE, Vocab};
+use serde_json::{Value, json};
+use tokenizers::models::bpe::BPE;
+use tokenizers::normalizers::Precompiled;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
-use tokenizers::{AddedToken, Encoding, ModelWrapper, Tokenizer};
+use tokenizers::{Encoding, ModelWrapper, Tokenizer};
 
 use super::{Format, Listing, Settings};
 use crate::base::{Error, Result};
@@ -25,9 +26,31 @@ fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(unreadable("one of its parts is malformed")))
 }
 
+/// Whether each table of replacements in the normaliser `step` can be read. The crate would reserve whatever size a
+/// damaged one claims, and then panic, which prints.
+fn has_sound_tables(step: &Value) -> bool {
+    const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    if step["type"] != "Precompiled" && step.get("precompiled_charsmap").is_none() {
+        return step["normalizers"].as_array().into_iter().flatten().all(has_sound_tables);
+    }
+    // The table opens with the size of its trie, in four bytes.
+    let table = step["precompiled_charsmap"].as_str().unwrap_or_default();
+    let digits = table.bytes().take(6).filter_map(|digit| memchr::memchr(digit, BASE64));
+    let size = ((digits.fold(0, |bits, digit| bits << 6 | digit as u64) >> 4) as u32).swap_bytes();
+    size as usize <= table.len() && serde_json::from_str::<Precompiled>(&step.to_string()).is_ok()
+}
+
 pub fn parse(json: &[u8]) -> Result<Tokenizer> {
+    #[derive(Deserialize)]
+    struct File {
+        #[serde(default)]
+        normalizer: Value,
+    }
     // Broken syntax is the commonest fault, and deserves its line and column.
-    serde_json::from_slice::<serde::de::IgnoredAny>(json).map_err(unreadable)?;
+    let File { normalizer } = serde_json::from_slice(json).map_err(unreadable)?;
+    if !has_sound_tables(&normalizer) {
+        return Err(unreadable("its precompiled_charsmap is damaged"));
+    }
     let mut tokenizer = guarded(|| Tokenizer::from_bytes(json).map_err(unreadable))?;
     // Training often leaves these switched on.
     tokenizer.with_padding(None).with_truncation(None).map_err(unreadable)?;
@@ -53,12 +76,12 @@ pub fn encode_with_offsets(tokenizer: &Tokenizer, text: &str) -> Result<Encoding
 
 /// A step of a normaliser or a decoder.
 pub fn replace(old: &str, new: &str) -> Value {
-    serde_json::json!({"type": "Replace", "pattern": {"String": old}, "content": new})
+    json!({"type": "Replace", "pattern": {"String": old}, "content": new})
 }
 
 /// The `tokenizer.json` of a byte-level BPE.
 pub fn from_merges(vocabulary: &Path, merges: &Path, special: &[&str]) -> Result<String> {
-    let tokens = serde_json::from_str::<Vocab>(&read_to_string(vocabulary)?);
+    let tokens = serde_json::from_str::<BTreeMap<String, Token>>(&read_to_string(vocabulary)?);
     let tokens = tokens.map_err(|cause| unreadable(cause).at(vocabulary.display()))?;
     let mut pairs = Vec::new();
     for (number, line) in (1..).zip(read_to_string(merges)?.lines()) {
@@ -68,8 +91,6 @@ pub fn from_merges(vocabulary: &Path, merges: &Path, special: &[&str]) -> Result
             _ => return Err(Error::bad_input(format!("{}:{number}: a merge is two pieces", merges.display()))),
         }
     }
-    let special: Vec<_> =
-        special.iter().filter(|&&name| tokens.contains_key(name)).map(|&name| AddedToken::from(name, true)).collect();
     // Each piece longer than a byte is the work of one merge, so a list that breaks off can be told.
     let made: HashSet<String> = pairs.iter().map(|(left, right)| format!("{left}{right}")).collect();
     let is_unmade =
@@ -77,12 +98,18 @@ pub fn from_merges(vocabulary: &Path, merges: &Path, special: &[&str]) -> Result
     if let Some(name) = tokens.keys().filter(is_unmade).min() {
         return Err(Error::bad_input(format!("{}: no merge makes {name:?}; the file looks cut off", merges.display())));
     }
-    let model = guarded(|| BPE::builder().vocab_and_merges(tokens, pairs).build().map_err(unreadable));
-    let mut tokenizer = Tokenizer::new(model.map_err(|error| error.at(merges.display()))?);
-    let bytes = ByteLevel::default().add_prefix_space(false);
-    tokenizer.with_pre_tokenizer(Some(bytes)).with_decoder(Some(bytes));
-    tokenizer.add_special_tokens(special).map_err(unreadable)?;
-    tokenizer.to_string(false).map_err(unreadable)
+    // The crate's own writer takes time and memory for every number up to the highest.
+    let added = |&name: &&str| {
+        let id = tokens.get(name)?;
+        Some(json!({
+            "id": id, "content": name, "special": true,
+            "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
+        }))
+    };
+    let (added, bytes) =
+        (Vec::from_iter(special.iter().filter_map(added)), ByteLevel::default().add_prefix_space(false));
+    let model = json!({"type": "BPE", "vocab": tokens, "merges": pairs});
+    Ok(json!({"added_tokens": added, "pre_tokenizer": bytes, "decoder": bytes, "model": model}).to_string())
 }
 
 /// The parts of the file that say what tokens spell.
@@ -134,6 +161,20 @@ fn add_rules(step: &Value, decodes: bool, rules: &mut Vec<Rule>) -> Result<()> {
             rules.push(Rule::Replace(text(&step["pattern"]["String"]), text(&step["content"])));
         }
         _ => return Err(Error::unsupported(format!("the decoder {step} is not supported"))),
+    }
+    Ok(())
+}
+
+/// Fails if `rules` could make a spelling many times as long as its name. Their replacements multiply.
+fn check_growth(rules: &[Rule]) -> Result<()> {
+    const LIMIT: usize = 64;
+    let growth = |rule: &Rule| match rule {
+        Rule::Replace(old, new) if old.is_empty() => new.len() + 1,
+        Rule::Replace(old, new) => new.len().div_ceil(old.len()).max(1),
+        _ => 1,
+    };
+    if rules.iter().map(growth).fold(1, usize::saturating_mul) > LIMIT {
+        return Err(Error::unsupported(format!("the decoder may make a token over {LIMIT} times as long")));
     }
     Ok(())
 }
@@ -190,6 +231,7 @@ pub fn describe(json: &str, tokenizer: &Tokenizer) -> Result<(Settings, Listing)
             _ => Rule::Word,
         });
     }
+    check_growth(&rules)?;
     let whole_words = matches!((tokenizer.get_model(), &rules[..]), (ModelWrapper::WordLevel(_), [Rule::Word]));
     let unknown = model.unk_id.or_else(|| tokenizer.token_to_id(&model.unk_token?));
     let mut listing = Listing::new();

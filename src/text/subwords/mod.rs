@@ -30,6 +30,9 @@ use crate::base::{Bytes, Container, Error, LoadMode, Result};
 /// The most tokens that a tokeniser may number.
 const TOKEN_LIMIT: usize = 1 << 24;
 
+/// A tokeniser may leave this many more numbers unused than it uses. Each is given a name.
+const GAP_LIMIT: usize = 1 << 16;
+
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Format {
@@ -100,6 +103,7 @@ impl Subwords {
     /// Reads GPT-2's older pair of files, `vocab.json` and `merges.txt`. `special` are control tokens.
     pub fn from_merges(vocabulary: &Path, merges: &Path, special: &[&str], width: Option<usize>) -> Result<Self> {
         Self::from_json(json::from_merges(vocabulary, merges, special)?, width)
+            .map_err(|error| error.at(merges.display()))
     }
 
     /// Cuts text as `model` does, and numbers the pieces as `pieces` does. Any other piece is unknown.
@@ -129,7 +133,11 @@ impl Subwords {
     }
 
     fn listed(mut settings: Settings, listing: &Listing, width: Option<usize>, definition: Bytes) -> Result<Self> {
-        let width = width.unwrap_or_else(|| listing.keys().next_back().map_or(0, |&last| last as usize + 1));
+        let (count, last) = (listing.len(), listing.keys().next_back().map_or(0, |&last| last as usize));
+        if width.is_none() && last > 2 * count + GAP_LIMIT {
+            return Err(Error::bad_input(format!("the tokeniser has {count} tokens, but numbers them up to {last}")));
+        }
+        let width = width.unwrap_or(last.saturating_add(1));
         if listing.is_empty() || width > TOKEN_LIMIT {
             return Err(Error::bad_input(format!("a tokeniser must have between 1 and {TOKEN_LIMIT} tokens")));
         }

@@ -152,7 +152,8 @@ impl SentencePiece {
     /// The length of the longest symbol that `text` starts with.
     fn symbol(&self, text: &str) -> Option<usize> {
         let is_symbol = |piece| matches!(self.find(piece), Some((Kind::Symbol, _)));
-        (1..=self.longest_symbol).rev().find(|&len| text.get(..len).is_some_and(is_symbol))
+        let start = &text.as_bytes()[..self.longest_symbol.min(text.len())];
+        self.prefixes.lengths(start).filter(|&len| text.get(..len).is_some_and(is_symbol)).last()
     }
 
     /// Shows `visit` the pieces of `text`. A run of unknown characters is one piece, or else its bytes.

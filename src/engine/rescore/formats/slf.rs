@@ -1,6 +1,7 @@
 //! HTK's standard lattice format: a header, then a line of `NAME=VALUE` fields for each node (`I=`) and link (`J=`).
 //! A link's word is its own, or else that of the node that it enters.
 
+use std::collections::hash_map::Entry;
 use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
@@ -10,6 +11,9 @@ use crate::base::{Error, Result};
 use crate::engine::rescore::utterance::{self, Choices, Defaults, Utterance, Words, first_pass};
 use crate::search::lattice::{Lattice, Link, Weights};
 use crate::text::Lines;
+
+/// The most fields in a header, which is searched after every line.
+const HEADER_LIMIT: usize = 256;
 
 /// A line's fields, with their values as they are written.
 #[derive(Default)]
@@ -107,8 +111,10 @@ pub struct Extras {
     header: Fields,
     /// The natural logarithm of the scores' base.
     unit: f64,
-    /// For each link, its other fields, and those of the node that it enters.
-    links: Vec<[String; 2]>,
+    /// For each link, its other fields, and the node that it enters.
+    links: Vec<(String, u32)>,
+    /// The word and the fields of each node that a link enters.
+    nodes: HashMap<u32, (Option<u32>, String)>,
     /// Those of the null node before the start.
     first: String,
 }
@@ -123,12 +129,14 @@ impl Extras {
         let _ = writeln!(text, "lmscale={}\nwdpenalty={}", weights.lm_weight, weights.word_bonus / self.unit);
         let _ = writeln!(text, "start=0\nend={end}\nN={}\tL={}", end + 1, links.len());
         let mut nodes = vec![&self.first; end as usize + 1];
-        links.iter().for_each(|link| nodes[link.to.min(end) as usize] = &self.links[link.origin as usize][1]);
+        for link in links {
+            nodes[link.to.min(end) as usize] = &self.nodes[&self.links[link.origin as usize].1].1;
+        }
         for (number, fields) in nodes.iter().enumerate() {
             let _ = writeln!(text, "I={number}{fields}");
         }
         for (number, link) in links.iter().enumerate() {
-            let (fields, language) = (&self.links[link.origin as usize][0], weights.language(&link.scores) / self.unit);
+            let (fields, language) = (&self.links[link.origin as usize].0, weights.language(&link.scores) / self.unit);
             let _ = writeln!(text, "J={number}\tS={}\tE={}{fields}\tl={language:.5}", link.from, link.to.min(end));
         }
         text
@@ -164,6 +172,11 @@ impl Parts {
                 if self.nodes.insert(id, (fresh, fields)).is_some() {
                     return Err(Error::bad_input(format!("node {id} is defined twice")));
                 }
+            }
+            _ if self.header.0.len() + fields.0.len() > HEADER_LIMIT => {
+                return Err(Error::bad_input(format!(
+                    "the header has over {HEADER_LIMIT} fields; a node's line must start with I=, and a link's with J="
+                )));
             }
             _ => self.header.0.extend(fields.0),
         }
@@ -206,15 +219,22 @@ impl Parts {
             return Err(Error::unsupported("the scores must be logarithms, to a base other than 0 and 1"));
         }
         let (acoustic_scale, pronunciation_scale) = (header.number("acscale", 1.0)?, header.number("prscale", 1.0)?);
-        let (mut words, mut links, mut kept) = (Words::default(), Vec::new(), Vec::new());
+        let (mut words, mut links, mut kept, mut nodes) = (Words::default(), vec![], vec![], HashMap::default());
         let mut add = |from: u32, link: &Fields, (to, node): &(u32, Fields)| -> Result<()> {
-            let name = link.get("W").or(node.get("W")).map(unescaped).transpose()?;
-            let word = name.filter(|name| !is_filler(name)).and_then(|name| words.place(&name));
+            let mut word_of = |fields: &Fields| -> Result<_> {
+                let name = fields.get("W").map(unescaped).transpose()?;
+                Ok(name.filter(|name| !is_filler(name)).and_then(|name| words.place(&name)))
+            };
+            let &(node_word, _) = match nodes.entry(*to) {
+                Entry::Occupied(known) => &*known.into_mut(),
+                Entry::Vacant(fresh) => fresh.insert((word_of(node)?, node.text(|name| name != "I"))),
+            };
+            let word = if link.get("W").is_some() { word_of(link)? } else { node_word };
             let acoustic = acoustic_scale * link.number("a", 0.0)? + pronunciation_scale * link.number("r", 0.0)?;
             let scores = first_pass(unit * acoustic, unit * link.number("l", 0.0)?, word.iter().len());
             links.push(Link { from, to: *to, word, origin: kept.len() as u32, scores });
             // Posteriors no longer hold.
-            kept.push([link.text(|name| !["J", "S", "E", "l", "p"].contains(&name)), node.text(|name| name != "I")]);
+            kept.push((link.text(|name| !["J", "S", "E", "l", "p"].contains(&name)), *to));
             Ok(())
         };
         for (place, link) in &self.links {
@@ -238,7 +258,7 @@ impl Parts {
         };
         let (id, first, choices) =
             (self.id(file)?, beside(&start.1).text(|_| true), Choices::Lattice(Lattice::new(before, links)?));
-        let extras = utterance::Extras::Slf(Extras { header: self.header, unit, links: kept, first });
+        let extras = utterance::Extras::Slf(Extras { header: self.header, unit, links: kept, nodes, first });
         Ok(Utterance { id, words, choices, extras, defaults })
     }
 }
