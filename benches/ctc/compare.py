@@ -114,11 +114,11 @@ def compare_speed(arguments: argparse.Namespace, lugha: Callable[[str], Any], de
             setups += [result["setup"]] * (mode == "map")
     runs["pyctcdecode"] = [test.run(pyctcdecode_decoder(tokens, words, lm))]
     seconds = {name: statistics.median(taken for taken, _ in results) for name, results in runs.items()}
-    print(f"{'Set b, one thread':34} {'WER':>5} {'x real time':>12} {'x flashlight':>13}  WER <= 6.0, 3 x flashlight")
+    print(f"{'Set b, one thread':34} {'WER':>5} {'x real time':>12} {'x flashlight':>13}  WER <= 6.0, 10 x flashlight")
     print(f"{'greedy':34} {test.wer(test.run(greedy_decoder(tokens))[1]):5.2f}")
     for name, results in runs.items():
         wer, ratio = test.wer(results[0][1]), seconds["flashlight, tight"] / seconds[name]
-        targets = f"{verdict(wer <= 6.0)}, {verdict(ratio >= 3)}" if name.startswith("Lugha") else ""
+        targets = f"{verdict(wer <= 6.0)}, {verdict(ratio >= 10)}" if name.startswith("Lugha") else ""
         print(f"{name:34} {wer:5.2f} {test.seconds / seconds[name]:12,.0f} {ratio:13.2f}  {targets}")
     print(f"Opening the model and setting up for {len(words):,} words: {1000 * statistics.median(setups):.0f} ms")
 

@@ -117,7 +117,7 @@ def translation(rounds: int, lines: int) -> None:
             rounds, lambda: translate(T5, "int8", batch, lines), lambda: peer("translate", T5, batch, sources)
         )
         theirs = [tokenizer.decode([numbers[piece] for piece in line]) for line in other["pieces"]]
-        row(f"t5-small, batch {batch}: tokens/s, against CTranslate2", rate(ours), rate(other), least=1.3)
+        row(f"t5-small, batch {batch}: tokens/s, against CTranslate2", rate(ours), rate(other), least=2)
         row(f"t5-small, batch {batch}: MiB, against CTranslate2", ours["memory"], other["memory"], most=1)
         row(f"t5-small, batch {batch}: BLEU, against CTranslate2", bleu(ours["lines"]), bleu(theirs))
         return list(ours["lines"])

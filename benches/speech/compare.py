@@ -129,7 +129,7 @@ class Bench:
             partial(self.ours, self.model(name), files, "--beam", 5, *ENGLISH), partial(self.peer, peer, name, files)
         )
         label = f"{Path(name).name}, against faster-whisper{' in batches' if peer == 'batched' else ''}"
-        row(f"{label}: times real time", ours.speed(), other.speed(), "ratio 1.3", other.seconds >= 1.3 * ours.seconds)
+        row(f"{label}: times real time", ours.speed(), other.speed(), "ratio 2", other.seconds >= 2 * ours.seconds)
         wers = self.wer(ours), self.wer(other)
         row(f"{label}: WER", *wers, "0.3 more", wers[0] <= wers[1] + 0.3)
         row(f"{label}: MiB", ours.memory, other.memory, "less", ours.memory < other.memory)

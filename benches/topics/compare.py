@@ -89,7 +89,7 @@ def race(thread_counts: list[int], iteration_counts: list[int]) -> None:
     parts, numbers = news()
     size = sum(map(len, parts["train"]))
     print(f"{size} words in {len(parts['train'])} documents; tomotopy {tomotopy.__version__} with {tomotopy.isa}")
-    print("Target: 2 times tomotopy's speed, with a perplexity no higher.")
+    print("Target: 4 times tomotopy's speed, with a perplexity no higher.")
 
     def report(name: str, threads: int, iterations: int, run: tuple[float, Model], peer_seconds: float) -> None:
         seconds, model = run

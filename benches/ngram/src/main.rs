@@ -83,7 +83,7 @@ fn build(lugha: &str, kenlm: &str, rounds: usize) {
     };
     let (ours, theirs) = (medians(ours), medians(theirs));
     heading("Text to a ready model, two cores");
-    row("seconds", ours.0, Some(theirs.0), Some(theirs.0 / ours.0), "4 times", theirs.0 >= 4.0 * ours.0);
+    row("seconds", ours.0, Some(theirs.0), Some(theirs.0 / ours.0), "6 times", theirs.0 >= 6.0 * ours.0);
     row("peak memory, GB", ours.1, Some(theirs.1), None, "at most 1.5", ours.1 <= 1.5);
 }
 
@@ -179,7 +179,7 @@ fn query_in_mode(copy: bool) {
     } else {
         "Default load mode: map (KenLM: POPULATE_OR_READ)"
     });
-    rate_rows(&ours, &theirs, [Some(1.3), Some(3.0)]);
+    rate_rows(&ours, &theirs, [Some(2.0), Some(5.0)]);
     let is_met = (ours.perplexity - 194.91).abs() <= 0.02;
     row("perplexity", ours.perplexity, Some(theirs.perplexity), None, "194.91 +- 0.02", is_met);
 }
