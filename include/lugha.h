@@ -1158,6 +1158,7 @@ void lugha_bridge_options_init(lugha_bridge_options *options, size_t size);
 
 // Makes a model that scores other tokens by what `lm` thinks of the text that they spell: those of `target` or, if
 // that is NULL, those of the options. Decoders and translators do this by themselves; it is for a host's own search.
+// The monitor is checked only before the work starts.
 lugha_status lugha_model_bridge(const lugha_model *lm,
                                 const lugha_model *target,
                                 const lugha_bridge_options *options,
@@ -1855,7 +1856,7 @@ void lugha_rescorer_options_init(lugha_rescorer_options *options, size_t size);
 void lugha_first_pass_init(lugha_first_pass *first_pass, size_t size);
 
 // Makes a rescorer. With a NULL `lm` it only weighs the old scores anew. `old_lm` may be NULL, or the first pass's
-// n-gram, so that just its part of those scores is replaced.
+// n-gram, so that just its part of those scores is replaced. The monitor is checked only before the work starts.
 lugha_status lugha_rescorer_new(const lugha_model *lm,
                                 const lugha_model *old_lm,
                                 const lugha_rescorer_options *options,

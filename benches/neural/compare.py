@@ -50,7 +50,7 @@ def lugha(*arguments: object) -> Figures:
 
 def converted(name: str, precision: str) -> Path:
     path = WORK / f"{Path(name).name}.{precision}.lugha"
-    if not path.exists():
+    if not path.exists() or path.stat().st_mtime < LUGHA.stat().st_mtime:
         lugha("convert", f"hf:{name}", "--precision", precision, "-o", path)
     return path
 

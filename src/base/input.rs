@@ -17,6 +17,7 @@ pub fn without_compression(path: &Path) -> PathBuf {
 pub struct Input {
     name: String,
     reader: Box<dyn Read + Send>,
+    opens_with_short_line: bool,
 }
 
 impl Input {
@@ -38,25 +39,31 @@ impl Input {
                 break;
             }
         }
+        let opens_with_short_line = start.len() < SIGNATURE && start.is_ascii();
         // It takes whatever opens with "BZ" for bzip2, and stops after the first of several joined xz streams.
         let is_plain = start.len() < SIGNATURE
             || (start.starts_with(b"BZ") && !matches!(start[2..], [b'h', b'1'..=b'9', 0x31 | 0x17]));
         #[cfg(feature = "xz-zstd")]
         if start == b"\xfd7zXZ" {
             let streams = liblzma::read::XzDecoder::new_multi_decoder(io::Cursor::new(start).chain(reader));
-            return Ok(Self { name, reader: Box::new(streams) });
+            return Ok(Self { name, reader: Box::new(streams), opens_with_short_line });
         }
         let reader = Box::new(io::Cursor::new(start).chain(reader));
         if is_plain {
-            return Ok(Self { name, reader });
+            return Ok(Self { name, reader, opens_with_short_line });
         }
         match niffler::send::get_reader(reader) {
-            Ok((reader, _)) => Ok(Self { name, reader }),
+            Ok((reader, _)) => Ok(Self { name, reader, opens_with_short_line }),
             Err(niffler::Error::FeatureDisabled) => {
                 Err(Error::unsupported("this build of Lugha lacks the feature \"xz-zstd\"; use gzip").at(name))
             }
             Err(cause) => Err(Error::io(&name, &io::Error::other(cause))),
         }
+    }
+
+    /// Whether the first line is a few bytes of ASCII, and so has no byte-order mark.
+    pub(crate) fn opens_with_short_line(&self) -> bool {
+        self.opens_with_short_line
     }
 
     /// What to call this input in messages.

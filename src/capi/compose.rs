@@ -115,6 +115,7 @@ pub unsafe extern "C" fn lugha_bridge_options_init(options: *mut lugha_bridge_op
 
 /// Makes a model that scores other tokens by what `lm` thinks of the text that they spell: those of `target` or, if
 /// that is NULL, those of the options. Decoders and translators do this by themselves; it is for a host's own search.
+/// The monitor is checked only before the work starts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_model_bridge(
     lm: *const lugha_model,

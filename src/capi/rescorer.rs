@@ -124,7 +124,7 @@ pub unsafe extern "C" fn lugha_first_pass_init(first_pass: *mut lugha_first_pass
 }
 
 /// Makes a rescorer. With a NULL `lm` it only weighs the old scores anew. `old_lm` may be NULL, or the first pass's
-/// n-gram, so that just its part of those scores is replaced.
+/// n-gram, so that just its part of those scores is replaced. The monitor is checked only before the work starts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lugha_rescorer_new(
     lm: *const lugha_model,

@@ -4,6 +4,7 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use super::overlap::{Overlap, is_space};
+use crate::text::nfc;
 
 /// The counts behind BLEU, for one sentence or a sum of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,12 +14,13 @@ pub struct Bleu {
 }
 
 impl Bleu {
-    /// Counts one sentence of plain, untokenised text.
+    /// Counts one sentence of plain, untokenised text, in Unicode NFC.
     pub fn of(reference: &str, hypothesis: &str) -> Self {
         fn tokens(spaced: &str) -> Vec<&str> {
             spaced.split(is_space).filter(|token| !token.is_empty()).collect()
         }
-        Self { orders: Overlap::orders(&tokens(&spaced_13a(reference)), &tokens(&spaced_13a(hypothesis))) }
+        let [reference, hypothesis] = [reference, hypothesis].map(|text| spaced_13a(&nfc(text)));
+        Self { orders: Overlap::orders(&tokens(&reference), &tokens(&hypothesis)) }
     }
 
     /// Each order's precision, in percent. The k-th order with no match counts as 1 / 2^k of one.

@@ -4,6 +4,7 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use super::overlap::{Overlap, is_space};
+use crate::text::nfc;
 
 /// Recall matters this many times as much as precision.
 const BETA: f64 = 2.0;
@@ -16,9 +17,9 @@ pub struct Chrf {
 }
 
 impl Chrf {
-    /// Counts one sentence. An order that the reference is too short for counts for nothing.
+    /// Counts one sentence, in Unicode NFC. An order that the reference is too short for counts for nothing.
     pub fn of(reference: &str, hypothesis: &str) -> Self {
-        let characters = |text: &str| text.chars().filter(|&character| !is_space(character)).collect::<Vec<_>>();
+        let characters = |text: &str| nfc(text).chars().filter(|&character| !is_space(character)).collect::<Vec<_>>();
         let orders = Overlap::orders(&characters(reference), &characters(hypothesis));
         Self { orders: orders.map(|order| if order.reference > 0 { order } else { Overlap::default() }) }
     }

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::base::{Error, Input, Result, try_reserve};
 
@@ -12,8 +12,12 @@ const LINE_LIMIT: usize = 1 << 30;
 /// The most MiB in a file that is read whole.
 const FILE_LIMIT: usize = 256;
 
-fn decoded(input: Input) -> DecodeReaderBytes<Input, Vec<u8>> {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+fn decoded(input: Input) -> Box<dyn Read + Send> {
+    // The decoder waits for three bytes, while a pipe's writer may be waiting for the answer to a shorter line.
+    if input.opens_with_short_line() {
+        return Box::new(input);
+    }
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input))
 }
 
 /// Reads a whole small text file, such as JSON.
@@ -45,7 +49,7 @@ fn without_line_end(line: &[u8]) -> &[u8] {
 /// Lines of text, one at a time or in blocks for other threads.
 pub struct Lines {
     name: String,
-    reader: BufReader<DecodeReaderBytes<Input, Vec<u8>>>,
+    reader: BufReader<Box<dyn Read + Send>>,
     line: Vec<u8>,
     number: u64,
 }

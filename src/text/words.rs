@@ -53,7 +53,7 @@ pub struct WordTokenizer {
 }
 
 impl WordTokenizer {
-    /// Words missing from `vocabulary` become `unknown`. If `composed`, text is put in NFC first.
+    /// Words missing from `vocabulary` become `unknown`. If `composed`, they are first looked up again in NFC.
     pub fn new(vocabulary: Vocabulary, unknown: Token, composed: bool) -> Self {
         Self { vocabulary, unknown, composed, shapes: None }
     }

@@ -151,3 +151,23 @@ fn a_line_may_be_longer_than_any_buffer() {
     folder.run("ngram build line.txt -o lm.arpa");
     assert_eq!(folder.json("score --lm lm.arpa line.txt --json")["tokens"], 240_001);
 }
+
+#[test]
+fn one_odd_word_does_not_hide_the_composed_words_of_an_arpa_file() {
+    let arpa =
+        "\\data\\\nngram 1=5\n\n\\1-grams:\n-5\t<unk>\n-99\t<s>\n-1\t</s>\n-1\tcaf\u{e9}\n-1\te\u{301}\n\n\\end\\\n";
+    let folder = Folder::with(&[("odd.arpa", arpa), ("text", "cafe\u{301} e\u{301}\n")]);
+    assert_eq!(folder.json("score --lm odd.arpa --json text")["oov"], 0);
+}
+
+#[test]
+fn a_short_first_line_is_read_without_waiting_for_more() {
+    struct Waiting;
+    impl std::io::Read for Waiting {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            Err(std::io::ErrorKind::TimedOut.into())
+        }
+    }
+    let input = lugha::base::Input::new("pipe", std::io::Read::chain(&b"a\n"[..], Waiting)).unwrap();
+    assert_eq!(lugha::text::Lines::new(input).next_text().unwrap(), Some("a"));
+}

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use lugha::Error;
 use lugha::metrics::{Bleu, Chrf, Errors, Layout, Pair, Rouge, character_errors, normalise, read_pairs, word_errors};
-use lugha::text::nfc;
 use lugha::text::sentences::{self, InDoubt};
 use serde_json::{Value, json};
 
@@ -117,11 +116,10 @@ fn rewrite(pairs: &mut [Pair], change: fn(&str) -> String) {
     }
 }
 
-/// The pairs for BLEU and chrF, with their accents composed. sacreBLEU would count the two forms of one as an error.
+/// The pairs for BLEU and chrF.
 fn translations(files: &Files, terminal: &Terminal) -> Result<Vec<Pair>, Failure> {
     let mut pairs = files.pairs(Some(Layout::Plain), false, terminal)?;
     files.settle_case(&mut pairs, terminal);
-    rewrite(&mut pairs, |line| nfc(line).into_owned());
     Ok(pairs)
 }
 

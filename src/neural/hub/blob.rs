@@ -47,12 +47,12 @@ impl Partial {
     }
 
     /// The digest in hexadecimal, by the hash function that TLS brings along.
-    fn sha256(&mut self) -> io::Result<String> {
-        let suite =
-            rustls::crypto::ring::cipher_suite::TLS13_AES_128_GCM_SHA256.tls13().ok_or(io::ErrorKind::Unsupported)?;
+    fn sha256(&mut self, monitor: &Monitor) -> Result<String> {
+        let suite = rustls::crypto::ring::cipher_suite::TLS13_AES_128_GCM_SHA256.tls13().expect("it is of TLS 1.3");
         let (mut hash, mut chunk) = (suite.common.hash_provider.start(), vec![0; CHUNK]);
-        self.file.rewind()?;
-        while let len @ 1.. = self.file.read(&mut chunk)? {
+        self.file.rewind().map_err(failed(&self.path))?;
+        while let len @ 1.. = self.file.read(&mut chunk).map_err(failed(&self.path))? {
+            monitor.check()?;
             hash.update(&chunk[..len]);
         }
         Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
@@ -83,8 +83,7 @@ impl Download<'_> {
         }
         // The ETag of a large file is its SHA-256.
         let is_whole = Some(partial.len()?) == self.size
-            && (!is_hash(self.etag, 64)
-                || partial.sha256().map_err(failed(&partial.path))?.eq_ignore_ascii_case(self.etag));
+            && (!is_hash(self.etag, 64) || partial.sha256(self.monitor)?.eq_ignore_ascii_case(self.etag));
         if !is_whole {
             return Err(partial.discard());
         }

@@ -3,7 +3,7 @@
 use crate::base::{ArrayBuilder, Error, Monitor, Result, Threads, try_reserve};
 use crate::ngram::parts::collect;
 use crate::ngram::tables::{Table, Tables};
-use crate::text::{Token, Vocabulary, nfc};
+use crate::text::{Token, Vocabulary};
 
 /// Stands for the score of a context that the file lacks, until that is worked out.
 const MISSING: f32 = f32::NAN;
@@ -154,9 +154,8 @@ pub fn into_tables(
         higher = Some(records);
     }
 
-    // Then a word of the text that is not listed as it stands may be so in NFC.
-    let composed = vocabulary.iter().all(|word| str::from_utf8(word).is_ok_and(|word| nfc(word) == word));
-    let mut tables = Tables { vocabulary, orders: tables, composed, normalised: false, scratch: Default::default() };
+    let mut tables =
+        Tables { vocabulary, orders: tables, composed: true, normalised: false, scratch: Default::default() };
     for order in 2..top {
         for index in 0..tables.orders[order - 1].len() {
             if tables.orders[order - 1].scores[index].is_nan() {
