@@ -3,7 +3,7 @@
 from html import escape
 from pathlib import Path
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 WIDTH, ROW, LEFT, TOP = 760, 30, 400, 40
 # Pixels for a ratio of one, and the ratio at which a bar is cut off.
 UNIT, LONGEST = 30, 10
