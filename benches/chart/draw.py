@@ -21,7 +21,7 @@ def bar(index: int, job: str, peer: str, ratio: str) -> str:
     cut = f'<path d="M{LEFT + length - 24} {top + 22}l8-24" stroke="#fff" stroke-width="5"/>'
     return (
         f'<text x="{LEFT - 10}" y="{top + 15}" text-anchor="end">{escape(job)}'
-        f'<tspan fill="#667"> · {escape(peer)}</tspan></text>'
+        f'<tspan fill="#667">&#160;· {escape(peer)}</tspan></text>'
         f'<rect x="{LEFT}" y="{top}" width="{length}" height="20" fill="#1b7f79"/>'
         f"{cut if float(ratio) > LONGEST else ''}"
         f'<text x="{LEFT + length + 6}" y="{top + 15}" font-weight="bold">{escape(ratio)}</text>'
