@@ -78,8 +78,8 @@ fn quotations_in_the_topics_text_do_not_make_their_language_its_own() {
     let own = format!("kapal laut {}", stop_words.join(" "));
     let (mut corpus, monitor) = (Corpus::default(), Monitor::default());
     let text = format!("{own} {own} {own} {own}\nthe boat and the tide\nuang harga toko\n").repeat(10);
-    corpus.read(lines(&text.replace("kapal laut ", "")), &Split::Lines(1), &monitor).unwrap();
-    corpus.read(lines(&"kapal laut\n".repeat(5)), &Split::Lines(1), &monitor).unwrap();
+    corpus.read(lines(text.replace("kapal laut ", "")), &Split::Lines(1), &monitor).unwrap();
+    corpus.read(lines("kapal laut\n".repeat(5)), &Split::Lines(1), &monitor).unwrap();
     let training = TrainOptions { topics: 2, iterations: 20, stop_words, ..TrainOptions::default() };
     let topics = TopicOptions::new(train(corpus, None, &training, &monitor).unwrap());
     let start = |text: Option<&str>| {
