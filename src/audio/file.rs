@@ -1,7 +1,6 @@
 //! Decoding the audio track of a file, packet by packet, and noticing where sound is missing.
 
 use std::io::{self, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use symphonia::core::codecs::audio::well_known::CODEC_ID_MP3;
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
@@ -17,7 +16,7 @@ use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, TimeBase};
 
 use super::formats;
-use crate::base::{Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result, catch_quietly};
 
 /// Seconds by which a file's own account of times and lengths may be out.
 const SLACK: f64 = 0.1;
@@ -249,7 +248,7 @@ fn sound_follows(stream: &mut MediaSourceStream<'_>) -> bool {
 
 /// Runs a step of symphonia, whose readers can panic on a damaged file.
 fn guarded<T>(step: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(step)).unwrap_or(Err(Fault::DecodeError("the decoder failed")))
+    catch_quietly(step).unwrap_or(Err(Fault::DecodeError("the decoder failed")))
 }
 
 fn mp4_in_a_pipe() -> Error {

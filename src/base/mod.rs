@@ -11,6 +11,7 @@ mod input;
 mod mapping;
 mod monitor;
 mod output;
+mod panics;
 mod scratch;
 mod threads;
 
@@ -34,6 +35,7 @@ pub use self::{
 
 pub(crate) use error::{check_range, try_filled};
 pub(crate) use mapping::ArrayBuilder;
+pub(crate) use panics::{catch_quietly, silence_panics};
 pub(crate) use scratch::{Draft, DraftPart, Drain, Pool, Scratch, Sink, Spool, SpoolWriter};
 
 pub(crate) use hints::{call_wide, prefetch, with_wide_vectors};

@@ -1,13 +1,11 @@
 //! The boundary: no panic crosses it or prints, and failures become a status and an error.
 
 use std::any::Any;
-use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, MutexGuard, Once, TryLockError};
 
 use super::error::{lugha_error, lugha_status};
-use crate::base::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind, catch_quietly, silence_panics};
 
 /// Why a call failed.
 pub(super) struct Failure(pub lugha_status, pub String);
@@ -32,33 +30,14 @@ impl From<Error> for Failure {
     }
 }
 
-thread_local! {
-    /// Whether this thread is inside an export.
-    static INSIDE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Rust prints a panic before it can be caught. The hook that does so belongs to the library's own
-/// copy of the Rust runtime; a Rust host that shares the runtime still hears of its own panics.
-fn silence_panics() {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !INSIDE.get() && !std::thread::current().name().is_some_and(|name| name.starts_with("lugha-")) {
-                previous(info);
-            }
-        }));
-    });
-}
-
+/// A panic on one of the library's threads is passed to the export that waits for it, so it must not print either.
 fn catch<T>(body: impl FnOnce() -> T) -> Result<T, Box<dyn Any + Send>> {
-    let outer = INSIDE.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-        silence_panics();
+    static HOOK: Once = Once::new();
+    let is_own_thread = || std::thread::current().name().is_some_and(|name| name.starts_with("lugha-"));
+    catch_quietly(|| {
+        HOOK.call_once(|| silence_panics(is_own_thread));
         body()
-    }));
-    INSIDE.set(outer);
-    outcome
+    })
 }
 
 /// Runs the body of an export that has no status; a panic gives `fallback`.

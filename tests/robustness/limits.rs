@@ -88,3 +88,11 @@ fn a_small_file_that_expands_is_refused_and_aborts_nothing() {
         expect_within(&folder, mebibytes, command, 1, words);
     }
 }
+
+#[test]
+fn a_file_that_makes_another_crate_panic_gets_only_its_error() {
+    let model = r#"{"type": "BPE", "continuing_subword_prefix": "@@@", "vocab": {"a": 0, "b": 1}, "merges": ["a b"]}"#;
+    let folder = Folder::with(&[("bad.json", &format!("{{\"model\": {model}}}")), ("text.txt", "ab")]);
+    let printed = expect(&folder, "lugha tokenizer encode bad.json text.txt 2>&1", 1, "");
+    assert_eq!(printed, "error: bad.json: this is not a whole, valid tokeniser: one of its parts is malformed\n");
+}

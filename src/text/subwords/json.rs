@@ -2,7 +2,6 @@
 //! because that crate decodes only whole sequences, to whole characters.
 
 use std::collections::{BTreeMap, HashSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -13,7 +12,7 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{Encoding, ModelWrapper, Tokenizer};
 
 use super::{Format, Listing, Settings};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, catch_quietly};
 use crate::text::segmenter::fallback_byte;
 use crate::text::{Token, read_to_string};
 
@@ -23,11 +22,11 @@ pub fn unreadable(cause: impl std::fmt::Display) -> Error {
 
 /// Makes an error of the panics with which the crate answers some malformed files.
 fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(unreadable("one of its parts is malformed")))
+    catch_quietly(call).unwrap_or_else(|_| Err(unreadable("one of its parts is malformed")))
 }
 
 /// Whether each table of replacements in the normaliser `step` can be read. The crate would reserve whatever size a
-/// damaged one claims, and then panic, which prints.
+/// damaged one claims.
 fn has_sound_tables(step: &Value) -> bool {
     const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     if step["type"] != "Precompiled" && step.get("precompiled_charsmap").is_none() {
