@@ -119,6 +119,10 @@ impl Container {
                 .ok_or_else(|| damaged(format!("section {name:?} lies outside it")))?;
             sections.insert(name, Section { bytes, checksum: Some(extent.checksum) });
         }
+        // Sections that share their bytes would let a small file ask for any amount of time and memory.
+        if sections.values().map(|section| section.bytes.len()).fold(0, usize::saturating_add) > file.len() {
+            return Err(damaged("its sections overlap"));
+        }
         Ok(Self { kind: table.kind, metadata: table.metadata, sections })
     }
 

@@ -1,11 +1,17 @@
 //! Words and their ids, in arrays that a model file holds as they are, so that opening builds nothing.
 
+use std::sync::OnceLock;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::{Array, ArrayBuilder, Container, Error, Result};
 
 /// The id of a word or piece: its position in a [`Vocabulary`].
 pub type Token = u32;
+
+/// A damaged file's words can overlap, and so be far more text than it holds. Opening reads none of them, so the first
+/// word of more than so many bytes has them checked.
+const LONG_WORD: usize = 256;
 
 /// An immutable list of byte strings, searchable in both directions. Clones share it.
 #[derive(Clone, Debug)]
@@ -16,6 +22,7 @@ pub struct Vocabulary {
     offsets: Array<u32>,
     /// A linear-probing table, at most half full, of token + 1; zero is an empty slot.
     table: Array<u32>,
+    is_in_order: OnceLock<bool>,
 }
 
 impl Vocabulary {
@@ -38,7 +45,7 @@ impl Vocabulary {
                 table[slot] = token as u32 + 1;
             }
         }
-        Ok(Self { text: text.freeze(), offsets: offsets.freeze(), table: table.freeze() })
+        Ok(Self { text: text.freeze(), offsets: offsets.freeze(), table: table.freeze(), is_in_order: true.into() })
     }
 
     /// Reads in place what [`Self::store`] wrote.
@@ -48,6 +55,7 @@ impl Vocabulary {
             text: container.array("vocabulary.text")?,
             offsets: container.array("vocabulary.offsets")?,
             table: container.array("vocabulary.table")?,
+            is_in_order: OnceLock::new(),
         };
         if vocabulary.offsets.is_empty() || !vocabulary.table.len().is_power_of_two() {
             return Err(Error::bad_input("the model file is damaged: its vocabulary has an impossible size"));
@@ -77,10 +85,9 @@ impl Vocabulary {
     /// The word numbered `token`; empty if there is none.
     #[inline]
     pub fn word(&self, token: Token) -> &[u8] {
-        match self.offsets.get(token as usize..) {
-            Some(&[start, end, ..]) => self.text.get(start as usize..end as usize).unwrap_or_default(),
-            _ => &[],
-        }
+        let Some(&[start, end, ..]) = self.offsets.get(token as usize..) else { return &[] };
+        let word = self.text.get(start as usize..end as usize).unwrap_or_default();
+        if word.len() <= LONG_WORD || *self.is_in_order.get_or_init(|| self.offsets.is_sorted()) { word } else { &[] }
     }
 
     /// The id of exactly these bytes.

@@ -228,3 +228,22 @@ fn unused_tensors_bring_a_warning_and_loading_can_be_cancelled() {
     let options = OpenOptions { monitor: Monitor::default().with_cancellation(cancellation), ..options };
     assert_fails(network::open(&fixture("gpt2"), &options), lugha::ErrorKind::Cancelled, &[]);
 }
+
+#[test]
+fn tensors_may_be_tied_but_not_without_end() {
+    let read = |names: usize| {
+        let folder = tempfile::tempdir().unwrap();
+        // PyTorch's older format: its magic, version and system; one tensor of 4,096 numbers under every name; its storage.
+        let mut file = b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.K\x01.}.}(U\x01a".to_vec();
+        file.extend(
+            b"ctorch._utils\n_rebuild_tensor_v2\n((U\x07storagectorch\nFloatStorage\nU\x010U\x03cpuM\x00\x10tQ",
+        );
+        file.extend(b"K\x00M\x00\x10\x85K\x01\x85tRq\x01");
+        (1..names).for_each(|name| file.extend(format!("U\x03{name:03}h\x01").bytes()));
+        file.extend(b"u.]U\x010a.".iter().chain(&4096_u64.to_le_bytes()).chain(&[0; 4 * 4096]));
+        std::fs::write(folder.path().join("pytorch_model.bin"), file).unwrap();
+        lugha::neural::read_tensors(folder.path())?.map(|tensor| Ok(tensor?.2.len())).sum::<lugha::Result<usize>>()
+    };
+    assert_eq!(read(4).unwrap(), 4 * 4096);
+    assert_fails(read(200), Unsupported, &["pytorch_model.bin", "64 times over"]);
+}

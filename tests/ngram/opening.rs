@@ -64,3 +64,30 @@ fn verifying_finds_a_flipped_bit_and_converting_does_not_hide_it() {
     assert_error(model.save(&folder.path().join("b.arpa"), &monitor), &["checksum"]);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn sections_that_overlap_are_refused() {
+    let file = |count: usize| {
+        let extent = serde_json::json!({"offset": 0, "len": 4096, "checksum": ""});
+        let sections: serde_json::Map<_, _> = (0..count).map(|name| (name.to_string(), extent.clone())).collect();
+        let table = serde_json::json!({"kind": "ngram", "metadata": {}, "sections": sections}).to_string();
+        let len = (32 + table.len()).next_multiple_of(64) + 4096;
+        let numbers = [1 | (table.len() as u64) << 32, xxhash_rust::xxh3::xxh3_64(table.as_bytes()), len as u64];
+        let mut bytes = [b"\x89LUGHA\r\n", numbers.map(u64::to_le_bytes).as_flattened(), table.as_bytes()].concat();
+        bytes.resize(len, 0);
+        Container::parse(&Bytes::from_owner(bytes))
+    };
+    assert_eq!(file(1).unwrap().sections().count(), 1);
+    assert_error(file(2), &["sections overlap"]);
+}
+
+#[test]
+fn long_words_that_overlap_are_not_read_again_and_again() {
+    let mut container = Container::new("ngram", &()).unwrap();
+    lugha::text::Vocabulary::new(&["a".repeat(1000), "b".repeat(1000)]).unwrap().store(&mut container);
+    let size = |container: &Container| lugha::text::Vocabulary::load(container).unwrap().iter().flatten().count();
+    assert_eq!(size(&container), 2000);
+    let offsets = [0_u32, 2000].map(u32::to_le_bytes).as_flattened().repeat(500);
+    container.insert("vocabulary.offsets", Bytes::from_owner(offsets));
+    assert!(size(&container) <= 2000);
+}

@@ -17,6 +17,9 @@ const OLD_MAGIC: &[u8] = b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\
 /// The most axes of a tensor.
 const RANK_LIMIT: usize = 16;
 
+/// How many times over the tensors may cover their file. Tied weights share a storage, but each may be copied.
+const SHARING_LIMIT: usize = 64;
+
 /// Where each storage lies in the file, by its key.
 type Storages = HashMap<String, Range<usize>>;
 
@@ -49,6 +52,12 @@ pub fn read(file: &Arc<File>, bytes: &[u8]) -> Result<Tensors> {
         let name = pickle.text(name).unwrap_or_default();
         let broken = || Error::bad_input(format!("the entry {name:?} is not a whole tensor"));
         tensors.insert(name.to_owned(), tensor(&pickle, value, file, &storages).ok_or_else(broken)?);
+    }
+    let size = |tensor: &Tensor| Some(tensor.extent().saturating_mul(tensor.element.as_ref().ok()?.size()));
+    if tensors.values().filter_map(size).fold(0, usize::saturating_add) / SHARING_LIMIT > bytes.len() {
+        return Err(Error::unsupported(format!(
+            "its tensors share their numbers more than {SHARING_LIMIT} times over"
+        )));
     }
     Ok(tensors)
 }
