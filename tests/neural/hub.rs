@@ -446,6 +446,9 @@ fn the_command_obeys_the_standard_variables() {
     assert_eq!(convert(&[("HF_HUB_OFFLINE", "1")]), (false, None));
     assert_eq!(convert(&[]), (true, Some(Some("saved".into()))));
     assert!(home.join("hub/models--tiny--gpt2/refs/main").exists());
+    let from_powershell: Vec<u8> = "\u{feff}wide\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    fs::write(home.join("token"), from_powershell).unwrap();
+    assert_eq!(convert(&[]), (true, Some(Some("wide".into()))));
     assert_eq!(convert(&[("HF_TOKEN", "given")]), (true, Some(Some("given".into()))));
     assert_eq!(convert(&[("HF_HUB_DISABLE_IMPLICIT_TOKEN", "true")]), (true, Some(None)));
     assert_eq!(convert(&[("HF_HUB_OFFLINE", "1")]), (true, None));

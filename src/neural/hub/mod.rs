@@ -5,9 +5,9 @@ mod blob;
 mod client;
 mod repository;
 
+use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs};
 
 use repository::Repository;
 
@@ -17,6 +17,7 @@ use super::families::Family;
 use super::files::{self, WEIGHT_FILES};
 use super::tokenizers::{companion_files, main_files};
 use crate::base::{Error, ErrorKind, Monitor, Result};
+use crate::text::read_to_string;
 
 /// Where models come from, and where they are kept.
 #[derive(Clone)]
@@ -51,7 +52,7 @@ impl Hub {
         let cache =
             path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| Some(home.as_ref()?.join("hub")));
         let saved_token =
-            || fs::read_to_string(path("HF_TOKEN_PATH").or_else(|| Some(home.as_ref()?.join("token")))?).ok();
+            || read_to_string(&path("HF_TOKEN_PATH").or_else(|| Some(home.as_ref()?.join("token")))?).ok();
         let token = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(saved_token);
         let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
         let seconds = ["HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"]
