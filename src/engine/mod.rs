@@ -21,6 +21,8 @@ pub mod transcribe;
 #[cfg(feature = "neural")]
 pub mod translate;
 
+#[cfg(feature = "neural")]
+pub use crate::backend::cpu::request_amx;
 pub use describe::{Description, describe};
 pub use devices::{DeviceInfo, devices};
 pub use open::{OpenOptions, open, open_bytes, open_ngram};

@@ -123,7 +123,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<(), Failure> {
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     #[cfg(feature = "neural")]
-    lugha::backend::cpu::request_amx();
+    lugha::engine::request_amx();
     let terminal = Terminal::new(arguments.quiet);
     let outcome = run(arguments.command, &terminal);
     terminal.clear();
