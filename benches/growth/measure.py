@@ -24,6 +24,7 @@ MODELS = [
     *(f"tokenizer train {{lines:2000}} --size 1000 -o pieces.{ending}" for ending in ["json", "codes", "model"]),
 ]
 DECODE = "decode --tokens tokens.txt --lm lm.lugha"
+WHISPER = "transcribe --model networks/whisper --language en --beam 1"
 TRANSLATE = "translate --max-length 8 --model networks/marian"
 
 # `{NAME:SIZE}` is the file that the function NAME of `inputs` writes, and `{SIZE}` is a number. A `*` marks what grows.
@@ -64,7 +65,9 @@ CASES = [
     "tune decode --tokens tokens.txt --lm lm.lugha {emission_files*10} --references {references:100} -o out.toml",
     "transcribe --model networks/wav2vec2 {seconds*10}",
     "transcribe --model networks/wav2vec2 {recordings*10}",
-    "transcribe --model networks/whisper --language en --beam 1 {seconds*30}",
+    f"{WHISPER} {{seconds*30}}",
+    f"tune {WHISPER} --lm lm.lugha {{recordings*20}} --references {{references:200}} -o a.toml",
+    f"tune {TRANSLATE} --lm lm.lugha {{lines*4}} --references {{other_lines*4}} -o b.toml",
     f"{TRANSLATE} {{lines*50}}",
     f"{TRANSLATE} {{sentences_in_a_line*50}} --n-best 4",
     f"{TRANSLATE} {{lines:5}} --beam {{*50}}",
@@ -75,9 +78,11 @@ CASES = [
     "rescore --lm networks/ffnn {links*5000}",
     "rescore --lm lm.lugha {kaldi_lattices*1000}",
     "rescore --lm lm.lugha {hypotheses*5000} --n-best 100000",
+    "tune rescore --lm lm.lugha {hypotheses*5000} --references {references:1} -o c.toml",
     "topics train {lines*3000} --iterations 20 -o out.lugha",
     "topics train {words_in_a_line*30000} {lines:200} --iterations 20 -o out.lugha",
     "topics train {lines:5000} --topics {*500} --iterations 20 -o out.lugha",
+    "topics train {lines:5000} --topics {*200} --iterations 5 -o in.lugha; topics show in.lugha --html out.html",
     "topics infer topics.lugha {words_in_a_line*100000}",
     "topics infer topics.lugha {text_files*500}",
     "classes induce {lines*3000} --classes 50 -o out.tsv",

@@ -44,3 +44,26 @@ fn a_damaged_checkpoint_is_not_trained_on() {
     folder.run(&format!("{command} --restart"));
     assert!(folder.read("lm.lugha") == model);
 }
+
+/// Under `ulimit -f`, with its signal ignored, a write fails as on a full disk.
+#[test]
+#[cfg_attr(not(feature = "train"), ignore = "needs LIBTORCH")]
+fn a_full_disk_leaves_the_old_files_whole() {
+    let (folder, command) = (folder(), format!("{TRANSFORMER} -o lm.lugha"));
+    folder.run(&format!("{command} --epochs 1"));
+    let files = || {
+        let names = ["", ".checkpoint", ".svg", ".hf/model.safetensors", ".hf/config.json"];
+        let counts = ["", "lm.lugha.hf"].map(|name| folder.path(name).read_dir().unwrap().count());
+        (names.map(|ending| folder.read(&format!("lm.lugha{ending}"))), counts)
+    };
+    let before = files();
+    for options in ["--epochs 2", "--epochs 1 --restart --seed 2"] {
+        let trainer = folder.command(&format!("{command} {options}"));
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$0\" \"$@\""]).arg(trainer.get_program());
+        let (status, _, messages) =
+            common::command::outcome(shell.args(trainer.get_args()).current_dir(folder.path("")).output());
+        assert!(status == 1 && messages.contains("ile too large"), "{options}: {messages}");
+        assert!(files() == before, "{options}");
+    }
+}
