@@ -758,7 +758,7 @@ typedef struct {
     size_t threads;
     // Live hypotheses; 1 is greedy search.
     int32_t beam;
-    // Windows of sound in progress at one time. It never changes the results.
+    // Windows of sound in progress at one time. On the CPU it never changes the results.
     int32_t batch_size;
     // Whisper: a `lugha_task`.
     int32_t task;

@@ -543,7 +543,7 @@ type TranscriberOptions struct {
 	Threads int
 	// Live hypotheses; 1 is greedy search.
 	Beam int
-	// Windows of sound in progress at one time. It never changes the results.
+	// Windows of sound in progress at one time. On the CPU it never changes the results.
 	BatchSize int
 	// Whisper: a `lugha_task`.
 	Task Task

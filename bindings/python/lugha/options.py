@@ -306,7 +306,7 @@ class TranscriberOptions(TypedDict, total=False):
 
     threads: Threads that networks may use on the CPU. Default: 1.
     beam: Live hypotheses; 1 is greedy search.
-    batch_size: Windows of sound in progress at one time. It never changes the results.
+    batch_size: Windows of sound in progress at one time. On the CPU it never changes the results.
     task: What Whisper writes. One of transcribe, translate.
     salvage: True to take what is left of a cut-off or damaged file, with a warning. Default: 0, an error.
     language: Whisper: the language of the speech, such as "sw" or "Swahili". Unset, each recording's is detected.

@@ -25,7 +25,7 @@ pub struct lugha_transcriber_options {
     pub threads: usize,
     /// Live hypotheses; 1 is greedy search.
     pub beam: i32,
-    /// Windows of sound in progress at one time. It never changes the results.
+    /// Windows of sound in progress at one time. On the CPU it never changes the results.
     pub batch_size: i32,
     /// Whisper: a `lugha_task`.
     pub task: i32,

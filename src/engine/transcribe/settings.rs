@@ -45,7 +45,7 @@ pub struct Settings {
     pub beam: Option<usize>,
     /// How far below the best hypothesis another may fall: any amount, or 5 beside a language model.
     pub beam_threshold: Option<f32>,
-    /// Windows in progress at one time: 8 on the CPU and 32 on a GPU. It never changes the results.
+    /// Windows in progress at one time: 8 on the CPU and 32 on a GPU. On the CPU it never changes the results.
     pub batch_size: Option<usize>,
     /// Whisper only: the power of the length that divides a hypothesis's total: 1, or 0 beside a language model.
     pub length_penalty: Option<f32>,

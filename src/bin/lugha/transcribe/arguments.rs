@@ -64,7 +64,7 @@ struct SearchArguments {
     #[arg(long, value_name = "X")]
     #[arg(help = help_for_both("How far below the best one another may fall, with an LM", 5.0, ctc().beam_threshold))]
     beam_threshold: Option<f32>,
-    /// Windows of sound in progress at one time; it never changes the results
+    /// Windows of sound in progress at one time; on the CPU it never changes the results
     #[arg(long, visible_alias = "batch", value_name = "N")]
     batch_size: Option<usize>,
     #[arg(long, value_name = "W", value_delimiter = ',', allow_negative_numbers = true)]

@@ -47,7 +47,7 @@ struct SearchArguments {
     /// Hypotheses kept for each sentence; 1 is greedy [default: 4]
     #[arg(long, value_name = "N")]
     beam: Option<usize>,
-    /// Sentences translated side by side; it never changes the output [default: 32, or 128 on a GPU]
+    /// Sentences translated side by side; on the CPU it never changes the output [default: 32, or 128 on a GPU]
     #[arg(long, visible_alias = "batch", value_name = "N")]
     batch_size: Option<usize>,
     /// Fewest tokens in a translation [default: 0]
